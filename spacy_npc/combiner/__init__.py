@@ -1,0 +1,1 @@
+"""Ways to merge several parsers' analyses of a sentence into one tree."""

@@ -1,0 +1,1 @@
+"""Treebank recipes and splits."""

@@ -1,0 +1,1 @@
+"""The shift-reduce parser: transitions, compiled beam search and torch networks."""

@@ -1,0 +1,1 @@
+"""Measures of agreement between gold and predicted trees."""

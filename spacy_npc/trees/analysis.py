@@ -1,0 +1,89 @@
+"""All that one parser says about one sentence."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from spacy_npc.trees.tree import Bracket, Tree, numbered
+
+
+class Candidate(NamedTuple):
+    """One whole tree. `nodes` are indices into the analysis's brackets, in pre-order."""
+
+    probability: float
+    tags: tuple[str, ...]
+    nodes: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """Proposed brackets, which may cross, and one or more trees made of them, the best first.
+
+    A bracket listed twice is a label repeated in a unary chain: the second listing is the
+    proposal that it occurs twice. `probabilities` runs parallel to `brackets` and is None for a
+    bare tree. `heads` belongs to the best tree.
+    """
+
+    words: tuple[str, ...]
+    brackets: tuple[Bracket, ...]
+    probabilities: tuple[float, ...] | None
+    candidates: tuple[Candidate, ...]
+    heads: tuple[int, ...] | None = None
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> "Analysis":
+        best = Candidate(1.0, tree.tags, tuple(range(len(tree.brackets))))
+        return cls(tree.words, tree.brackets, tree.confidences, (best,), tree.heads)
+
+    @classmethod
+    def from_nbest(cls, nbest: Iterable[tuple[Tree, float]]) -> "Analysis":
+        """From trees over the same words, each with a weight proportional to its probability."""
+        ranked = sorted(nbest, key=lambda pair: -pair[1])
+        total = sum(weight for _, weight in ranked)
+        places: dict[tuple[Bracket, int], int] = {}
+        candidates = []
+        for tree, weight in ranked:
+            nodes = [places.setdefault(key, len(places)) for key in numbered(tree.brackets)]
+            candidates.append(Candidate(weight / total, tree.tags, tuple(nodes)))
+        probabilities = [0.0] * len(places)
+        for candidate in candidates:
+            for node in candidate.nodes:
+                probabilities[node] += candidate.probability
+        best = ranked[0][0]
+        return cls(
+            best.words,
+            tuple(bracket for bracket, _ in places),
+            tuple(min(probability, 1.0) for probability in probabilities),
+            tuple(candidates),
+            best.heads,
+        )
+
+    @classmethod
+    def from_spans(cls, best: Tree, spans: Sequence[tuple[Bracket, float]]) -> "Analysis":
+        """From a tree and the probabilities of brackets in it or not; unlisted ones of it get 1."""
+        own = numbered(best.brackets)
+        probabilities = dict.fromkeys(own, 1.0)
+        probabilities.update(zip(numbered(b for b, _ in spans), (p for _, p in spans)))
+        return replace(
+            cls.from_tree(best),
+            brackets=tuple(bracket for bracket, _ in probabilities),
+            probabilities=tuple(probabilities.values()),
+        )
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def best(self) -> Tree:
+        return self.tree(0)
+
+    def tree(self, rank: int) -> Tree:
+        _, tags, nodes = self.candidates[rank]
+        known = self.probabilities
+        return Tree(
+            self.words,
+            tags,
+            tuple(self.brackets[node] for node in nodes),
+            None if known is None else tuple(known[node] for node in nodes),
+            self.heads if rank == 0 else None,
+        )

@@ -1,0 +1,74 @@
+"""From a tree as a treebank wrote it to the one form that the rest of the package uses."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import accumulate
+
+from spacy_npc.trees.tree import ROOT_LABEL, Tree
+
+ROOT_LABELS = frozenset({ROOT_LABEL, "ROOT", "S1", "VROOT", ""})
+
+_EMPTY_ELEMENT_TAG = "-NONE-"
+_TRACE = re.compile(r"\*(?:[A-Z?]+\*(?:-\d+)?|-\d+)")
+_FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
+_SQUARE_BRACKET_TAGS = {"-LSB-": "-LRB-", "-RSB-": "-RRB-"}
+
+
+def strip_function_tags(label: str) -> str:
+    """`NP-SBJ=2` becomes `NP`. Labels such as `-LRB-` stay."""
+    return label if label.startswith("-") else _FUNCTION_TAGS.sub("", label)
+
+
+def clean(
+    tree: Tree,
+    *,
+    keep_function_tags: bool = False,
+    delete_tags: Collection[str] = (),
+    splice_labels: Collection[str] = (),
+) -> Tree:
+    """Drop roots, empty elements, ID nodes and function tags, and phrases left without words.
+
+    `delete_tags` names more leaves to drop, and `splice_labels` phrases to replace by their
+    children. The result may have no words.
+    """
+
+    def rename(label: str) -> str | None:
+        bare = strip_function_tags(label)
+        if bare in ROOT_LABELS or bare in splice_labels:
+            return None
+        return label if keep_function_tags else bare
+
+    keep = [
+        tag != _EMPTY_ELEMENT_TAG
+        and tag not in delete_tags
+        and not (tag.startswith("NP") and _TRACE.fullmatch(word))  # a trace that lost its tag
+        for word, tag in zip(tree.words, tree.tags)
+    ]
+    for position in _id_nodes(tree):
+        keep[position] = False
+    tree = keep_words(tree, keep).relabelled(rename)
+    tags = tree.tags if keep_function_tags else map(strip_function_tags, tree.tags)
+    return Tree(tree.words, tuple(_SQUARE_BRACKET_TAGS.get(t, t) for t in tags), tree.brackets)
+
+
+def _id_nodes(tree: Tree) -> list[int]:
+    """Leaves tagged `ID` directly under the root. Deeper down, `ID` may be a real tag."""
+    if "ID" not in tree.tags:
+        return []
+    phrases = [(start, end) for label, start, end in tree.brackets if label not in ROOT_LABELS]
+    return [
+        position
+        for position, tag in enumerate(tree.tags)
+        if tag == "ID" and not any(start <= position < end for start, end in phrases)
+    ]
+
+
+def keep_words(tree: Tree, keep: Sequence[bool]) -> Tree:
+    """The tree over the marked words alone, without confidences or heads."""
+    kept_before = [0, *accumulate(map(int, keep))]
+    moved = ((label, kept_before[start], kept_before[end]) for label, start, end in tree.brackets)
+    return Tree(
+        tuple(word for word, kept in zip(tree.words, keep) if kept),
+        tuple(tag for tag, kept in zip(tree.tags, keep) if kept),
+        tuple(bracket for bracket in moved if bracket[1] < bracket[2]),
+    )

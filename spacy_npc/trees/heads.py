@@ -1,0 +1,83 @@
+"""Finding each phrase's head by rules that are kept as data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from spacy_npc.errors import NpcError
+from spacy_npc.files import read_lines
+from spacy_npc.trees.cleaning import strip_function_tags
+from spacy_npc.trees.tree import ROOT_LABEL, Tree
+
+_BUNDLED = Path(__file__).parent / "head_rules"
+_SEARCHES = ("left", "right", "left-any", "right-any")
+_ANY_PARENT = "*"
+
+
+@dataclass(frozen=True)
+class HeadRules:
+    """See `head_rules/en.txt` for the format and its meaning."""
+
+    searches: dict[str, list[tuple[str, tuple[str, ...]]]]
+    punctuation: frozenset[str]
+
+    @classmethod
+    def from_lines(cls, lines: Iterable[str], source: str) -> "HeadRules":
+        searches: dict[str, list[tuple[str, tuple[str, ...]]]] = {}
+        punctuation: set[str] = set()
+        for number, line in enumerate(lines, 1):
+            fields = line.split()
+            if not fields or fields[0].startswith("#"):
+                continue
+            if fields[0] == "punctuation":
+                punctuation.update(fields[1:])
+            elif len(fields) > 1 and fields[1] in _SEARCHES:
+                searches.setdefault(fields[0], []).append((fields[1], tuple(fields[2:])))
+            else:
+                raise NpcError(
+                    f"{source}, line {number}: {line.strip()!r} is not a head rule. Write the "
+                    f"parent's label, one of {', '.join(_SEARCHES)}, and the children's labels."
+                )
+        searches.setdefault(_ANY_PARENT, [("left", ())])
+        return cls(searches, frozenset(punctuation))
+
+    def head_child(self, parent: str, children: Sequence[str]) -> int:
+        if len(children) == 1:
+            return 0
+        labels = [strip_function_tags(label) for label in children]
+        order = range(len(labels))
+        for search, wanted in self.searches.get(
+            strip_function_tags(parent), self.searches[_ANY_PARENT]
+        ):
+            order = range(len(labels))[:: 1 if search.startswith("left") else -1]
+            for group in [wanted] if search.endswith("any") else zip(wanted):
+                for index in order:
+                    if labels[index] in group:
+                        return index
+        return next((index for index in order if labels[index] not in self.punctuation), order[0])
+
+
+def load_head_rules(name_or_path: str | Path = "en") -> HeadRules:
+    """Bundled rules by name, or a rule file."""
+    if str(name_or_path) in {path.stem for path in _BUNDLED.glob("*.txt")}:
+        return _bundled_rules(str(name_or_path))
+    return HeadRules.from_lines(read_lines(name_or_path), str(name_or_path))
+
+
+@cache
+def _bundled_rules(name: str) -> HeadRules:
+    return HeadRules.from_lines(read_lines(_BUNDLED / f"{name}.txt"), name)
+
+
+def find_heads(tree: Tree, rules: HeadRules) -> list[int]:
+    """The head word of each bracket, and last that of the root. The tree's own heads win."""
+    children = tree.children()
+    heads = [*(tree.heads or [0] * len(tree.brackets)), 0]
+    unknown = () if tree.heads else reversed(range(len(tree.brackets)))
+    for index in (*unknown, -1):
+        label = tree.brackets[index][0] if index >= 0 else ROOT_LABEL
+        family = children[index]
+        child = family[rules.head_child(label, [each.label for each in family])]
+        heads[index] = child.start if child.bracket is None else heads[child.bracket]
+    return heads

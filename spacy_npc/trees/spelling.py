@@ -1,0 +1,43 @@
+"""One spelling for words that treebanks, parsers and typists write differently."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_ESCAPES = {
+    "-LRB-": "(",
+    "-RRB-": ")",
+    "-LSB-": "[",
+    "-RSB-": "]",
+    "-LCB-": "{",
+    "-RCB-": "}",
+    "\\/": "/",
+    "\\*": "*",
+    "``": '"',
+    "''": '"',
+}
+_ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
+_TYPOGRAPHY = str.maketrans(
+    {**dict.fromkeys("“”„«»", '"'), **dict.fromkeys("‘’‚‹›`", "'"), "—": "--", "…": "..."}
+)
+
+
+@lru_cache(maxsize=2**16)
+def plain_spelling(word: str) -> str:
+    """Undo treebank escapes, straighten quotes, and drop spaces and invisible characters.
+
+    A word that is wholly invisible gives the empty string.
+    """
+    word = _ESCAPE.sub(lambda match: _ESCAPES[match[0]], word).translate(_TYPOGRAPHY)
+    word = unicodedata.normalize("NFC", word)
+    return "".join(char for char in word if unicodedata.category(char) not in _INVISIBLE)
+
+
+_INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Zs", "Zl", "Zp"})
+
+
+def same_word(first: str, second: str) -> bool:
+    """Whether two spellings are one word. Bracket text has `_` for a space inside a word."""
+    return first == second or (
+        plain_spelling(first).replace("_", "") == plain_spelling(second).replace("_", "")
+    )

@@ -1,0 +1,103 @@
+"""The one tree type. It is flat, so nothing that walks it recurses."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+ROOT_LABEL = "TOP"
+UNKNOWN_LABEL = "X"
+UNKNOWN_TAG = "XX"
+
+# Label, first word, one past the last word.
+Bracket = tuple[str, int, int]
+
+
+class Child(NamedTuple):
+    """A node seen from its parent. `bracket` is its index in the tree, or None for a leaf."""
+
+    label: str
+    start: int
+    end: int
+    bracket: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """Words, their tags, and the phrases over them.
+
+    `brackets` is in pre-order, so a unary chain reads from the outside in. The root, `TOP`, is
+    implied and not among them. `confidences` and `heads` (word indices) run parallel to it.
+    """
+
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+    brackets: tuple[Bracket, ...]
+    confidences: tuple[float, ...] | None = None
+    heads: tuple[int, ...] | None = None
+
+    @classmethod
+    def flat(cls, words: Sequence[str], tags: Sequence[str] | None = None) -> "Tree":
+        """What stands in for a parse that failed."""
+        brackets = ((UNKNOWN_LABEL, 0, len(words)),) if words else ()
+        return cls(tuple(words), tuple(tags or [UNKNOWN_TAG] * len(words)), brackets)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def children(self) -> list[list[Child]]:
+        """The children of each bracket, and last (so at index -1) those of the root."""
+        children: list[list[Child]] = [[] for _ in range(len(self.brackets) + 1)]
+        open_brackets = [-1]
+        upcoming = 0
+        for position, tag in enumerate(self.tags):
+            while upcoming < len(self.brackets) and self.brackets[upcoming][1] == position:
+                children[open_brackets[-1]].append(Child(*self.brackets[upcoming], upcoming))
+                open_brackets.append(upcoming)
+                upcoming += 1
+            children[open_brackets[-1]].append(Child(tag, position, position + 1, None))
+            while len(open_brackets) > 1 and self.brackets[open_brackets[-1]][2] == position + 1:
+                open_brackets.pop()
+        return children
+
+    def relabelled(self, rename: Callable[[str], str | None]) -> "Tree":
+        """Rename each phrase, or splice it out where `rename` gives None."""
+        labels = [rename(label) for label, _, _ in self.brackets]
+        kept = [index for index, label in enumerate(labels) if label is not None]
+        return Tree(
+            self.words,
+            self.tags,
+            tuple((new, *old[1:]) for new, old in zip(labels, self.brackets) if new is not None),
+            self.confidences and tuple(self.confidences[index] for index in kept),
+            self.heads and tuple(self.heads[index] for index in kept),
+        )
+
+
+def preorder(bracket: Bracket) -> tuple[int, int]:
+    """Sort key. Sorting is stable, so a unary chain keeps the order that it came in."""
+    return bracket[1], -bracket[2]
+
+
+def is_well_formed(tree: Tree) -> bool:
+    """Whether the brackets are in pre-order, non-empty, within the sentence and not crossing."""
+    enclosing = [(0, len(tree))]
+    last_start = 0
+    for _, start, end in tree.brackets:
+        if not last_start <= start < end <= len(tree):
+            return False
+        while enclosing[-1][1] <= start:
+            enclosing.pop()
+        if end > enclosing[-1][1]:
+            return False
+        enclosing.append((start, end))
+        last_start = start
+    return len(tree.tags) == len(tree.words)
+
+
+def numbered(brackets: Iterable[Bracket]) -> list[tuple[Bracket, int]]:
+    """Pair each bracket with how often it came before, which tells `(NP (NP ...))` apart."""
+    seen: dict[Bracket, int] = {}
+    pairs = []
+    for bracket in brackets:
+        seen[bracket] = repeat = seen.get(bracket, -1) + 1
+        pairs.append((bracket, repeat))
+    return pairs
