@@ -1,0 +1,152 @@
+"""Labelled bracket scores, as EVALB counts them with COLLINS.prm.
+
+Gold tags decide what is punctuation, so no sentence is rejected for a tagging error.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, zip_longest
+
+from spacy_npc.errors import NpcError
+from spacy_npc.trees.cleaning import strip_function_tags
+from spacy_npc.trees.tree import ROOT_LABEL, Bracket, Tree
+
+UNSCORED_TAGS = frozenset({"-NONE-", ",", ":", "``", "''", "."})
+_EQUAL_LABELS = {"PRT": "ADVP"}
+
+
+def _percentage(part: int, whole: int) -> float:
+    return 100 * part / whole if whole else 0.0
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What the scores are made from. Add those of sentences to get those of a corpus."""
+
+    matched: int = 0
+    gold: int = 0
+    predicted: int = 0
+    crossing: int = 0
+    words: int = 0
+    correct_tags: int = 0
+    sentences: int = 0
+    exact_sentences: int = 0
+    uncrossed_sentences: int = 0
+    barely_crossed_sentences: int = 0
+    failed_sentences: int = 0
+
+    @classmethod
+    def of_sentence(
+        cls, matched: int, gold: int, predicted: int, crossing: int, words: int, correct_tags: int
+    ) -> "Counts":
+        return cls(
+            matched,
+            gold,
+            predicted,
+            crossing,
+            words,
+            correct_tags,
+            sentences=1,
+            exact_sentences=int(matched == gold == predicted),
+            uncrossed_sentences=int(crossing == 0),
+            barely_crossed_sentences=int(crossing <= 2),
+        )
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(*(a + b for a, b in zip(vars(self).values(), vars(other).values())))
+
+    @property
+    def precision(self) -> float:
+        return _percentage(self.matched, self.predicted)
+
+    @property
+    def recall(self) -> float:
+        return _percentage(self.matched, self.gold)
+
+    @property
+    def f1(self) -> float:
+        return _percentage(2 * self.matched, self.gold + self.predicted)
+
+    @property
+    def exact_match(self) -> float:
+        return _percentage(self.exact_sentences, self.sentences)
+
+    @property
+    def average_crossing(self) -> float:
+        return self.crossing / self.sentences if self.sentences else 0.0
+
+    @property
+    def no_crossing(self) -> float:
+        return _percentage(self.uncrossed_sentences, self.sentences)
+
+    @property
+    def two_or_less_crossing(self) -> float:
+        return _percentage(self.barely_crossed_sentences, self.sentences)
+
+    @property
+    def tag_accuracy(self) -> float:
+        return _percentage(self.correct_tags, self.words)
+
+
+def scored_brackets(tree: Tree, gold_tags: Sequence[str]) -> Counter[Bracket]:
+    """The brackets as they are scored: offsets skip punctuation, and `PRT` is `ADVP`."""
+    before = [0, *accumulate(int(tag not in UNSCORED_TAGS) for tag in gold_tags)]
+    return Counter(
+        (_EQUAL_LABELS.get(bare, bare), before[start], before[end])
+        for label, start, end in tree.brackets
+        if before[start] < before[end] and (bare := strip_function_tags(label)) != ROOT_LABEL
+    )
+
+
+def count_crossing(gold: Iterable[Bracket], predicted: Iterable[Bracket], length: int) -> int:
+    """How many predicted brackets cross a gold one. `gold` is in pre-order."""
+    # A bracket crosses some gold one exactly if it crosses the innermost around one of its edges.
+    innermost: list[tuple[int, int]] = []
+    enclosing = [(-1, length + 1)]
+    upcoming = list(gold)[::-1]
+    for gap in range(length + 1):
+        while enclosing[-1][1] <= gap:
+            enclosing.pop()
+        innermost.append(enclosing[-1])
+        while upcoming and upcoming[-1][1] == gap:
+            enclosing.append(upcoming.pop()[1:])
+    return sum(
+        innermost[start][1] < end or innermost[end][0] > start for _, start, end in predicted
+    )
+
+
+def compare(gold: Tree, predicted: Tree) -> Counts:
+    """Score one sentence. A prediction without words is a failed parse, which earns nothing."""
+    wanted = scored_brackets(gold, gold.tags)
+    words = sum(tag not in UNSCORED_TAGS for tag in gold.tags)
+    if not predicted.words:
+        return Counts(gold=wanted.total(), words=words, sentences=1, failed_sentences=1)
+    if len(predicted) != len(gold):
+        raise NpcError(
+            f"The gold tree of {' '.join(gold.words[:8])!r} has {len(gold)} words and the "
+            f"predicted one {len(predicted)}. Parse the gold tokens."
+        )
+    found = scored_brackets(predicted, gold.tags)
+    return Counts.of_sentence(
+        matched=(wanted & found).total(),
+        gold=wanted.total(),
+        predicted=found.total(),
+        crossing=count_crossing(wanted, found.elements(), words),
+        words=words,
+        correct_tags=sum(
+            a == b and a not in UNSCORED_TAGS for a, b in zip(gold.tags, predicted.tags)
+        ),
+    )
+
+
+def score_trees(golds: Iterable[Tree], predicted: Iterable[Tree]) -> Counts:
+    total = Counts()
+    for gold, tree in zip_longest(golds, predicted):
+        if gold is None or tree is None:
+            raise NpcError(
+                f"The {'gold' if gold is None else 'predicted'} trees end after {total.sentences}, "
+                "and the others go on. Give one predicted tree for each gold tree."
+            )
+        total += compare(gold, tree)
+    return total
