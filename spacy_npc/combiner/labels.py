@@ -1,0 +1,44 @@
+"""Label maps, which bring members that follow different schemes into one."""
+
+from collections.abc import Mapping
+
+from spacy_npc.trees.analysis import Analysis, Candidate
+from spacy_npc.trees.tree import Bracket, numbered
+
+
+def map_labels(analysis: Analysis, mapping: Mapping[str, str | None]) -> Analysis:
+    """Rename phrases, or splice out those that map to None.
+
+    Brackets that become alike pool their probability, unless one tree holds both: then they are
+    a repeated label.
+    """
+    if not any(label in mapping for label, _, _ in analysis.brackets):
+        return analysis
+    renamed: dict[int, Bracket] = {
+        node: (new, start, end)
+        for node, (label, start, end) in enumerate(analysis.brackets)
+        if (new := mapping.get(label, label)) is not None
+    }
+    places: dict[tuple[Bracket, int], int] = {}
+    repeats = [repeat for _, repeat in numbered(analysis.brackets)]
+    candidates = []
+    for probability, tags, nodes in analysis.candidates:
+        kept = [node for node in nodes if node in renamed]
+        keys = numbered(renamed[node] for node in kept)
+        for node, (_, repeat) in zip(kept, keys):
+            repeats[node] = max(repeats[node], repeat)
+        new_nodes = tuple(places.setdefault(key, len(places)) for key in keys)
+        candidates.append(Candidate(probability, tags, new_nodes))
+    pooled = dict.fromkeys(places, 0.0)
+    for node, bracket in renamed.items():
+        key = bracket, repeats[node]
+        probability = 1.0 if analysis.probabilities is None else analysis.probabilities[node]
+        pooled[key] = min(1.0, pooled.get(key, 0.0) + probability)
+    best = analysis.candidates[0].nodes
+    return Analysis(
+        analysis.words,
+        tuple(bracket for bracket, _ in pooled),
+        None if analysis.probabilities is None else tuple(pooled.values()),
+        tuple(candidates),
+        analysis.heads and tuple(h for h, node in zip(analysis.heads, best) if node in renamed),
+    )

@@ -1,0 +1,37 @@
+"""Parse selection: of the members' whole trees, the one that agrees best with the rest."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from spacy_npc.combiner.ballot import Ballot, Proposal
+from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.tree import Tree
+
+
+def select(analyses: Sequence[Analysis], weights: Sequence[float]) -> Tree:
+    """The candidate with the highest expected F1, with the vote's confidences.
+
+    Each candidate stands for the truth with its probability times its member's share of the
+    weight. Ties go to the heavier member, then to the earlier one, then to its better tree.
+    """
+    ballot = Ballot(analyses, weights)
+    trees: list[tuple[Tree, list[Proposal]]] = []
+    beliefs: list[tuple[set[Proposal], float]] = []
+    scores: list[float] = []
+    for analysis, share, say in zip(analyses, ballot.shares, ballot.seniority):
+        for rank, candidate in enumerate(analysis.candidates):
+            tree = analysis.tree(rank)
+            proposals = ballot.proposals(tree.brackets)
+            trees.append((tree, proposals))
+            beliefs.append((set(proposals), share * candidate.probability))
+            scores.append(say / (1 + rank / 1000))
+    for index, (own, _) in enumerate(beliefs):
+        scores[index] += sum(belief * _f1(own, other) for other, belief in beliefs)
+    tree, proposals = trees[scores.index(max(scores))]
+    support = defaultdict(float, ballot.support())
+    confidences = tuple(support[proposal] for proposal in proposals)
+    return Tree(ballot.words, tree.tags, tree.brackets, confidences)
+
+
+def _f1(first: set[Proposal], second: set[Proposal]) -> float:
+    return 2 * len(first & second) / (len(first) + len(second)) if first or second else 1.0

@@ -1,0 +1,37 @@
+"""Weighted reparsing (Sagae and Lavie, 2006): the heaviest tree of the members' brackets."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+
+from spacy_npc.combiner.ballot import Ballot
+from spacy_npc.errors import NpcError
+from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.tree import Tree
+
+
+def check_weights(weights: Sequence[float], members: int | None = None) -> None:
+    """Refuse weights that cannot share out a vote among so many members."""
+    if members is not None and len(weights) != members:
+        raise NpcError(
+            f"There are {members} members but {len(weights)} weights. Give one for each member."
+        )
+    for weight in weights:
+        if not isinstance(weight, Real) or not math.isfinite(weight) or weight < 0:
+            raise NpcError(f"{weight!r} cannot be a weight. Give a finite number, 0 or more.")
+    if not any(weights):
+        raise NpcError("No member has any weight. Give at least one a weight above 0.")
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise NpcError(f"{threshold!r} cannot be a threshold. Give a number from 0 to 1.")
+
+
+def vote(analyses: Sequence[Analysis], weights: Sequence[float], *, threshold: float = 0.5) -> Tree:
+    """Merge analyses of the same words. A bracket's confidence is its weighted mean probability.
+
+    Ties go to the heavier member, then to the earlier one.
+    """
+    ballot = Ballot(analyses, weights)
+    return ballot.elect(ballot.support(), threshold)
