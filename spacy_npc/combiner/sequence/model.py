@@ -1,0 +1,120 @@
+"""The sequence combiner as a whole: its loss, and its trees."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from spacy_npc.combiner.panel import Panel
+from spacy_npc.combiner.sequence.inputs import (
+    Batch,
+    frequent_spellings,
+    group_by_length,
+    make_batch,
+    pad,
+)
+from spacy_npc.combiner.sequence.layers import FORBIDDEN
+from spacy_npc.combiner.sequence.network import Network
+from spacy_npc.combiner.sequence.search import beam_search
+from spacy_npc.combiner.sequence.settings import Settings
+from spacy_npc.combiner.sequence.symbols import Symbols
+from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.tree import Tree
+
+_PADDED_WORDS = 2000
+_NO_TARGET = -100
+
+
+def _best_trees(panels: Sequence[Panel]) -> list[list[Tree]]:
+    return [[analysis.best for analysis in panel.analyses] for panel in panels]
+
+
+def survey(panels: Sequence[Panel], gold: Sequence[Tree]) -> dict[str, Any]:
+    """What sizes the network, as plain data."""
+    trees = [*gold, *(tree for candidates in _best_trees(panels) for tree in candidates)]
+    return {
+        "members": len(panels[0].analyses),
+        "tags": sorted({tag for tree in trees for tag in tree.tags}),
+        "labels": sorted({label for tree in trees for label, _, _ in tree.brackets}),
+        "spellings": frequent_spellings(word for tree in gold for word in tree.words),
+    }
+
+
+class SequenceCombiner(nn.Module):
+    """Reads each member's best tree. It learns how far to trust each, and so needs no weights."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        members: int,
+        tags: Sequence[str],
+        labels: Sequence[str],
+        spellings: Sequence[str],
+    ) -> None:
+        super().__init__()
+        self.settings = settings
+        self.symbols = Symbols(tags, labels)
+        self.vocabulary = {spelling: number for number, spelling in enumerate(spellings, 1)}
+        self.network = Network(settings, self.symbols, members, len(spellings))
+
+    def loss(self, panels: Sequence[Panel], gold: Sequence[Tree]) -> Tensor:
+        """The negative log-likelihood of the gold trees, per word."""
+        sentences = _best_trees(panels)
+        total = self.network.output.weight.new_zeros(())
+        lengths = {i: len(t) for i, t in enumerate(gold) if len(t) <= self.settings.max_length}
+        for group in group_by_length(lengths, _PADDED_WORDS):
+            batch = self._batch([self._drop_member(sentences[index]) for index in group])
+            total = total + self._surprisal(batch, [gold[index] for index in group])
+        return total / max(sum(lengths.values()), 1)
+
+    @torch.no_grad()
+    def combine(self, panels: Sequence[Panel]) -> list[Tree | None]:
+        """A bracket's confidence is the probability of the beam's trees that have it."""
+        sentences = _best_trees(panels)
+        trees: list[Tree | None] = [None] * len(sentences)
+        lengths = {i: len(each[0]) for i, each in enumerate(sentences) if self._can_write(each)}
+        for group in group_by_length(lengths, _PADDED_WORDS):
+            batch = self._batch([sentences[index] for index in group])
+            beams = beam_search(self.network, batch, self.settings.beam_width)
+            for index, beam in zip(group, beams):
+                words, best = sentences[index][0].words, beam[0].score
+                trees[index] = Analysis.from_nbest(
+                    (self.symbols.tree(each.sequence(), words), math.exp(each.score - best))
+                    for each in beam
+                ).best
+        return trees
+
+    def _can_write(self, candidates: Sequence[Tree]) -> bool:
+        """A label that training never saw has no symbol, and can only win in a vote."""
+        known = self.symbols.label_numbers
+        return len(candidates[0]) <= self.settings.max_length and all(
+            label in known for tree in candidates for label, _, _ in tree.brackets
+        )
+
+    def _batch(self, sentences: Sequence[Sequence[Tree]]) -> Batch:
+        device = self.network.output.weight.device
+        return make_batch(sentences, self.symbols, self.vocabulary, device)
+
+    def _drop_member(self, candidates: Sequence[Tree]) -> Sequence[Tree]:
+        """Now and then hide one member, so that the network learns to do without it."""
+        if not self.training or torch.rand(()) >= self.settings.member_dropout:
+            return candidates
+        hidden = int(torch.randint(len(candidates), ()))
+        return [Tree.flat(t.words) if i == hidden else t for i, t in enumerate(candidates)]
+
+    def _surprisal(self, batch: Batch, gold: Sequence[Tree]) -> Tensor:
+        sequences = [self.symbols.linearise(tree) for tree in gold]
+        device = batch.lengths.device
+        steps = pad([w.replay(each) for w, each in zip(batch.writers, sequences)]).to(device)
+        targets = pad(sequences, _NO_TARGET).to(device)
+        scores = self.network.follow(self.network.encode(batch), steps)
+        if self.settings.renormalise:
+            # Gold may open more brackets in a row than the search does.
+            allowed = self.network.allowed(steps).scatter(-1, targets.clamp(min=0)[..., None], True)
+            scores = scores.masked_fill(~allowed, FORBIDDEN)
+        return nn.functional.cross_entropy(
+            scores.flatten(0, 1), targets.flatten(), ignore_index=_NO_TARGET, reduction="sum"
+        )
