@@ -47,13 +47,14 @@ def scan_trees(
     source: str = "the text",
     *,
     on_broken: Callable[[NpcError], None] | None = None,
+    first_line: int = 1,
 ) -> Iterator[Located]:
     """The trees as written: roots are among their brackets, and nothing is cleaned.
 
     A parser's failure mark, `(())`, gives a tree without words. A broken tree raises, unless
     `on_broken` takes the error: reading then goes on at the next line that starts with `(`.
     """
-    position, line, counted = 0, 1, 0
+    position, line, counted = 0, first_line, 0
     in_sgml = margin_starts_tree = False
     while item := _NEXT_ITEM.search(text, position):
         start = item.start()
