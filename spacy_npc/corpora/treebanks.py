@@ -1,0 +1,83 @@
+"""The cleaned trees of treebank files and folders, with a count of what was left out."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spacy_npc.errors import NpcError, warn
+from spacy_npc.files import display_name, read_text
+from spacy_npc.trees.cleaning import clean
+from spacy_npc.trees.reading import scan_trees
+from spacy_npc.trees.tree import Tree
+from spacy_npc.trees.writing import format_tree
+
+_NOT_TREES = re.compile(
+    r"(?:readme|licen[cs]e|copying|changelog|changes|citation|thumbs\.db)\b.*"
+    r"|.*\.(?:md|rst|pdf|docx?|html?|dtd|jsonl?|ya?ml|[ct]sv|py|sh|zip|tgz|tar\.gz|spacy)|.*~",
+    re.IGNORECASE,
+)
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files at any depth, in name order, without hidden ones."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
+    )
+
+
+def treebank_files(path: Path) -> list[Path]:
+    """A file itself, or a folder's files other than documentation and the like."""
+    if not path.is_dir():
+        return [path]
+    found = files_in(path)
+    if ignored := [file.name for file in found if _NOT_TREES.fullmatch(file.name)]:
+        more = f" and {len(ignored) - 3} more" if len(ignored) > 3 else ""
+        warn(f"{path}: not read, as they are not tree files: {', '.join(ignored[:3])}{more}.")
+    files = [file for file in found if not _NOT_TREES.fullmatch(file.name)]
+    if not files:
+        raise NpcError(f"{path} holds no tree files. Name a folder of bracketed trees.")
+    return files
+
+
+def tree_line(tree: Tree) -> str:
+    """A line of a tree file, with the treebank's words unchanged."""
+    return format_tree(tree, keep_unicode_spaces=True) + "\n"
+
+
+@dataclass
+class TreebankReader:
+    encoding: str | None = None
+    skip_broken: bool = False
+    keep_function_tags: bool = False
+    delete_tags: Collection[str] = ()
+    splice_labels: Collection[str] = ()
+    broken: int = field(default=0, init=False)
+    wordless: int = field(default=0, init=False)
+
+    def read(self, files: Iterable[Path]) -> Iterator[Tree]:
+        for file in files:
+            text = read_text(file, encoding=self.encoding)
+            for found in scan_trees(text, display_name(file), on_broken=self._on_broken):
+                tree = clean(
+                    found.tree,
+                    keep_function_tags=self.keep_function_tags,
+                    delete_tags=self.delete_tags,
+                    splice_labels=self.splice_labels,
+                )
+                if tree.words:
+                    yield tree
+                else:
+                    self.wordless += 1
+
+    def _on_broken(self, error: NpcError) -> None:
+        if not self.skip_broken:
+            raise NpcError(f"{error} Or leave out broken trees with --skip-broken.") from None
+        self.broken += 1
+        warn(f"{error} Skipped.")
+
+    def warn_of_skipped(self) -> None:
+        if self.broken or self.wordless:
+            warn(f"Trees left out: {self.broken} broken, {self.wordless} without words.")
