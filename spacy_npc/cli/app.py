@@ -8,6 +8,11 @@ from typing import Any
 
 import typer
 
+from spacy_npc.cli.combine import combine
+from spacy_npc.cli.convert import convert
+from spacy_npc.cli.evaluate import evaluate
+from spacy_npc.cli.prepare import prepare
+from spacy_npc.cli.tune import tune
 from spacy_npc.errors import NpcError, NpcWarning
 
 # Subcommands import spaCy, torch and Numba when they run, so that `--help` is instant.
@@ -19,6 +24,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(combine)
+app.command()(tune)
+app.command()(evaluate)
+app.command()(convert)
+app.command()(prepare)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

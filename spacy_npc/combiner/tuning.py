@@ -1,0 +1,111 @@
+"""Fitting the members' weights and the threshold to gold trees."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from spacy_npc.combiner.ballot import Ballot, seniority
+from spacy_npc.combiner.voting import vote
+from spacy_npc.errors import NpcError
+from spacy_npc.scoring.brackets import score_trees
+from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.tree import Tree
+
+Row = Sequence[Analysis | None]
+Weights = tuple[float, ...]
+
+# The plainest values come first, and win ties.
+_WEIGHTS = (1.0, 2.0, 0.5, 3.0, 1.5, 0.75, 4.0, 0.25, 6.0, 10.0, 0.1, 0.0)
+THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7)
+_FINALISTS = 3
+
+
+class Tuned(NamedTuple):
+    weights: Weights
+    threshold: float
+    f1: float
+
+
+def present(row: Row, weights: Sequence[float]) -> tuple[list[Analysis], list[float]]:
+    """The analyses and weights of the members that did not fail on a sentence."""
+    members = [member for member, analysis in enumerate(row) if analysis is not None]
+    return [each for each in row if each is not None], [weights[member] for member in members]
+
+
+def check_rows(golds: Sequence[Tree], rows: Sequence[Row]) -> None:
+    if len(golds) != len(rows):
+        raise NpcError(
+            f"There are {len(golds)} gold trees for {len(rows)} sentences. Give one each."
+        )
+    if not any(analysis is not None for row in rows for analysis in row):
+        raise NpcError("There is nothing to tune on. Give gold trees and the members' trees.")
+
+
+def climb(members: int, values: Iterable[float], measure: Callable[[Weights], float]) -> Weights:
+    """From equal weights, change one at a time for as long as `measure` rises."""
+    best, start, values = (1.0,) * members, None, tuple(values)
+    while best != start:
+        start = best
+        for member in range(members):
+            options = [(*best[:member], value, *best[member + 1 :]) for value in values]
+            best = max([best, *filter(any, options)], key=lambda w: measure(_lightest_is_one(w)))
+    return _lightest_is_one(best)
+
+
+def _lightest_is_one(weights: Weights) -> Weights:
+    lightest = min(filter(None, weights))
+    return tuple(round(weight / lightest, 2) for weight in weights)
+
+
+def tune(golds: Sequence[Tree], rows: Sequence[Row]) -> Tuned:
+    """The settings under which `vote` scores best on these trees, and that F1.
+
+    Each row has every member's analysis of a sentence, or None where it failed. A quick estimate
+    of F1 guides the search; real votes decide between its favourites and the plain settings.
+    """
+    check_rows(golds, rows)
+    members = len(rows[0])
+    estimate = _estimator(golds, rows)
+    found = [(climb(members, _WEIGHTS, partial(estimate, threshold=t)), t) for t in THRESHOLDS]
+    found.sort(key=lambda setting: -estimate(*setting))
+    alone = [tuple(float(a == b) for b in range(members)) for a in range(members)]
+    plain = [((1.0,) * members, 0.5), (max(alone, key=lambda w: estimate(w, 0.5)), 0.5)]
+
+    def measured(weights: Weights, threshold: float) -> Tuned:
+        voters = (present(row, weights) for row in rows)
+        trees = (vote(a, w, threshold=threshold) if a else Tree.flat([]) for a, w in voters)
+        return Tuned(weights, threshold, score_trees(golds, trees).f1)
+
+    finalists = dict.fromkeys([plain[0], *found[:_FINALISTS], plain[1]])
+    return max((measured(*setting) for setting in finalists), key=lambda tuned: tuned.f1)
+
+
+def _estimator(golds: Sequence[Tree], rows: Sequence[Row]) -> Callable[..., float]:
+    """F1 if every proposal above the threshold were kept, crossing or not."""
+    table, right, wanted = [], [], 0
+    for gold, row in zip(golds, rows):
+        wanted += len(gold.brackets)
+        members = [member for member, analysis in enumerate(row) if analysis is not None]
+        if not members:
+            continue
+        ballot = Ballot(*present(row, [1.0] * len(row)))
+        truth = set(ballot.proposals(gold.brackets))
+        for proposal, votes in ballot.votes.items():
+            cells = [(0.0, 0.0, 0.0)] * len(row)
+            for member, probability, chosen in zip(members, votes, ballot.chosen_by):
+                cells[member] = (1.0, probability, 1.0 if proposal in chosen else -1.0)
+            table.append(cells)
+            right.append(proposal in truth)
+    voted, probabilities, sides = np.array(table).reshape(-1, len(rows[0]), 3).transpose(2, 0, 1)
+    correct = np.array(right, dtype=bool)
+
+    @cache
+    def estimate(weights: Weights, threshold: float) -> float:
+        # The small addition lets weightless members decide where all others failed.
+        said = np.array(weights) + 1e-12
+        kept = probabilities @ said / (voted @ said) + sides @ seniority(weights) > threshold
+        return float(2 * (kept & correct).sum() / max(kept.sum() + wanted, 1))
+
+    return estimate
