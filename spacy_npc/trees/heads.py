@@ -42,6 +42,14 @@ class HeadRules:
         searches.setdefault(_ANY_PARENT, [("left", ())])
         return cls(searches, frozenset(punctuation))
 
+    def to_lines(self) -> list[str]:
+        rules = [
+            " ".join([parent, search, *labels])
+            for parent, searches in self.searches.items()
+            for search, labels in searches
+        ]
+        return [" ".join(["punctuation", *sorted(self.punctuation)]), *rules]
+
     def head_child(self, parent: str, children: Sequence[str]) -> int:
         if len(children) == 1:
             return 0

@@ -1,0 +1,87 @@
+"""A vector for each word: embeddings, and optionally a bidirectional LSTM over them."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from spacy_npc.parser.vocabulary import UNKNOWN, Vocabulary
+
+
+class WordEncoder(nn.Module):
+    """With `depth` 0 a word's vector ignores its context, as in the paper."""
+
+    forget_rate: Tensor
+
+    def __init__(
+        self,
+        *,
+        forms: dict[str, int],
+        spellings: Sequence[str],
+        word_width: int,
+        spelling_width: int,
+        lstm_width: int,
+        depth: int,
+        dropout: float,
+        word_dropout: float,
+    ) -> None:
+        super().__init__()
+        self.vocabulary = Vocabulary(forms, spellings)
+        self.words = nn.Embedding(len(self.vocabulary.form_counts), word_width)
+        self.spellings = nn.EmbeddingBag(self.vocabulary.spelling_count, spelling_width, mode="sum")
+        nn.init.normal_(self.words.weight, std=0.1)
+        nn.init.normal_(self.spellings.weight, std=0.04)
+        # Rare words are often hidden in training, which teaches the model to read spellings.
+        counts = torch.tensor(self.vocabulary.form_counts).clamp(min=1)
+        self.register_buffer("forget_rate", word_dropout / (word_dropout + counts), False)
+        self.width = word_width + spelling_width
+        self.norm = nn.LayerNorm(self.width)
+        self.dropout = nn.Dropout(dropout)
+        self.layers = nn.ModuleList()
+        for _ in range(depth):
+            self.layers.append(_BidirectionalLSTM(self.width, lstm_width))
+            self.width = 2 * lstm_width
+
+    def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
+        """(words of all sentences, width)"""
+        device = self.forget_rate.device
+        numbers = torch.from_numpy(self.vocabulary.encode(sentences)).to(device)
+        forms = numbers[:, 0]
+        if self.training:
+            forgotten = torch.rand(len(forms), device=device) < self.forget_rate[forms]
+            forms = forms.masked_fill(forgotten, UNKNOWN)
+        embedded = torch.cat([self.words(forms), self.spellings(numbers[:, 1:])], dim=1)
+        vectors = self.dropout(self.norm(embedded))
+        if self.layers:
+            layout = _Layout([len(words) for words in sentences], device)
+            for layer in self.layers:
+                vectors = self.dropout(layer(vectors, layout))
+        return vectors
+
+
+class _Layout:
+    """Each word's row in a padded (time, sentence) grid, read forwards and read backwards."""
+
+    def __init__(self, lengths: list[int], device: torch.device) -> None:
+        self.shape = (max(lengths), len(lengths))
+        sizes = torch.tensor(lengths, device=device)
+        sentence = torch.repeat_interleave(sizes)
+        time = torch.arange(len(sentence), device=device) - (sizes.cumsum(0) - sizes)[sentence]
+        self.rows = [step * len(lengths) + sentence for step in (time, sizes[sentence] - 1 - time)]
+
+
+class _BidirectionalLSTM(nn.Module):
+    """Two LSTMs whose padding always comes last. Packed sequences miss torch's fast CPU kernel."""
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.directions = nn.ModuleList(nn.LSTM(input_width, width) for _ in range(2))
+
+    def forward(self, vectors: Tensor, layout: _Layout) -> Tensor:
+        steps, sentences = layout.shape
+        halves = []
+        for lstm, rows in zip(self.directions, layout.rows):
+            grid = vectors.new_zeros(steps * sentences, vectors.shape[1])
+            states, _ = lstm(grid.index_copy_(0, rows, vectors).view(steps, sentences, -1))
+            halves.append(states.flatten(0, 1).index_select(0, rows))
+        return torch.cat(halves, dim=1)

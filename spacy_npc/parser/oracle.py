@@ -1,0 +1,50 @@
+"""Replaying gold actions, to get the states that the network learns from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from spacy_npc.parser import transitions as system
+from spacy_npc.parser.actions import GROUP, Actions
+
+
+class GoldStates(NamedTuple):
+    """A row for each step. Tokens count through the whole batch from 1; 0 is an empty slot."""
+
+    tokens: np.ndarray  # (steps, TOKEN_SLOTS)
+    symbols: np.ndarray  # (steps, SYMBOL_SLOTS)
+    legal: np.ndarray  # (steps, actions), bool
+    actions: np.ndarray  # (steps,)
+
+
+def replay(
+    actions: Actions, derivations: Sequence[np.ndarray], lengths: Sequence[int]
+) -> GoldStates:
+    parts = [
+        _replay(actions.table, actions.max_unaries, derivation, length, int(first))
+        for derivation, length, first in zip(derivations, lengths, np.cumsum([1, *lengths]))
+    ]
+    tokens, symbols, groups = (np.concatenate(arrays) for arrays in zip(*parts))
+    legal = (groups[:, None] & actions.table[:, GROUP]) != 0
+    return GoldStates(tokens, symbols, legal, np.concatenate(derivations))
+
+
+@njit(cache=True)
+def _replay(
+    table: np.ndarray, max_unaries: int, derivation: np.ndarray, length: int, first_row: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    steps = len(derivation)
+    states = system.new_states(steps + 1)
+    tokens = np.empty((steps, system.TOKEN_SLOTS), dtype=np.int64)
+    symbols = np.empty((steps, system.SYMBOL_SLOTS), dtype=np.int64)
+    groups = np.empty(steps, dtype=np.int32)
+    for step in range(steps):
+        system.read_slots(states, step, length, tokens[step], symbols[step])
+        for slot in range(system.TOKEN_SLOTS):
+            token = tokens[step, slot]
+            tokens[step, slot] = 0 if token == system.NO_TOKEN else first_row + token
+        groups[step] = system.legal_groups(states, step, length, max_unaries)
+        system.apply_action(states, step, table, np.int64(derivation[step]), step + 1)
+    return tokens, symbols, groups

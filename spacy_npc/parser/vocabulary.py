@@ -1,0 +1,72 @@
+"""Numbering words and their spellings for the encoder's embedding tables."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from spacy_npc.trees.spelling import plain_spelling
+
+UNKNOWN = 0
+_AFFIX_LENGTHS = (1, 2, 3, 4)
+_DIGIT = re.compile(r"\d")
+_CACHE_LIMIT = 100_000
+
+
+def word_form(word: str) -> str:
+    return _DIGIT.sub("0", plain_spelling(word).lower())
+
+
+def spelling_features(word: str) -> list[str]:
+    """The word's shape, and its prefixes and suffixes of 1 to 4 characters."""
+    classes = (
+        "X" if char.isupper() else "x" if char.isalpha() else "0" if char.isdigit() else char
+        for char in plain_spelling(word)
+    )
+    shape = "".join(kind * min(len(list(run)), 2) for kind, run in groupby(classes))
+    form = word_form(word)
+    return [
+        f"={shape[:8]}",
+        *(f"^{form[:length]}" for length in _AFFIX_LENGTHS),
+        *(f"${form[-length:]}" for length in _AFFIX_LENGTHS),
+    ]
+
+
+def count_vocabulary(words: Iterable[str], *, max_words: int, max_spellings: int) -> dict[str, Any]:
+    """The commonest forms and spelling features, as JSON data for `Vocabulary`."""
+    forms: Counter[str] = Counter()
+    spellings: Counter[str] = Counter()
+    for word, count in Counter(words).items():
+        forms[word_form(word)] += count
+        # By type, since spelling matters most for the words that were never seen.
+        spellings.update(spelling_features(word))
+    return {
+        "forms": dict(forms.most_common(max_words)),
+        "spellings": [feature for feature, _ in spellings.most_common(max_spellings)],
+    }
+
+
+class Vocabulary:
+    def __init__(self, forms: dict[str, int], spellings: Sequence[str]) -> None:
+        self.form_counts = [0, *forms.values()]
+        self.spelling_count = len(spellings) + 1
+        self._forms = {form: number for number, form in enumerate(forms, 1)}
+        self._spellings = {feature: number for number, feature in enumerate(spellings, 1)}
+        self._cache: dict[str, bytes] = {}
+
+    def encode(self, sentences: Iterable[Sequence[str]]) -> np.ndarray:
+        """A row for each word: its form's number, then those of its spelling features."""
+        cached = self._cache.get
+        rows = [cached(word) or self._row(word) for words in sentences for word in words]
+        return np.frombuffer(b"".join(rows), dtype=np.int32).reshape(len(rows), -1).astype(np.int64)
+
+    def _row(self, word: str) -> bytes:
+        if len(self._cache) >= _CACHE_LIMIT:
+            self._cache.clear()
+        numbers = [self._forms.get(word_form(word), UNKNOWN)]
+        numbers += [self._spellings.get(feature, UNKNOWN) for feature in spelling_features(word)]
+        row = self._cache[word] = np.array(numbers, dtype=np.int32).tobytes()
+        return row

@@ -1,0 +1,111 @@
+"""The parser's Thinc architectures.
+
+An encoder maps a list of sentences to one array with a row for each word. A layer's `shape`
+attribute tells the component whether the bundled weights would fit it.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from thinc.api import Model, xp2torch
+
+from spacy_npc.parser.actions import Actions
+from spacy_npc.parser.encoder import WordEncoder
+from spacy_npc.parser.oracle import GoldStates
+from spacy_npc.parser.scorer import ActionScorer
+from spacy_npc.parser.vocabulary import count_vocabulary
+from spacy_npc.pipeline.sentences import Sentence
+from spacy_npc.pipeline.torch_layer import shim_of, torch_layer
+
+
+class ParserInput(NamedTuple):
+    """With gold states the model gives their action scores; without, the tables for a search."""
+
+    sentences: Sequence[Sentence]
+    states: GoldStates | None = None
+
+
+def build_word_encoder(
+    *,
+    word_width: int = 96,
+    spelling_width: int = 64,
+    lstm_width: int = 160,
+    depth: int = 2,
+    max_words: int = 15000,
+    max_spellings: int = 12000,
+    dropout: float = 0.3,
+    word_dropout: float = 1.0,
+) -> Model:
+    network = partial(
+        WordEncoder,
+        word_width=word_width,
+        spelling_width=spelling_width,
+        lstm_width=lstm_width,
+        depth=depth,
+        dropout=dropout,
+        word_dropout=word_dropout,
+    )
+    return Model(
+        "word_encoder",
+        _encode_words,
+        init=partial(_init_word_encoder, max_words=max_words, max_spellings=max_spellings),
+        layers=[torch_layer("word_network", network)],
+        dims={"nO": 2 * lstm_width if depth else word_width + spelling_width},
+        attrs={"shape": [word_width, spelling_width, lstm_width, depth]},
+    )
+
+
+def _init_word_encoder(model: Model, X: Sequence[Sentence], Y: Any = None, **limits: int) -> None:
+    words = (word for sentence in X for word in sentence.words)
+    shim_of(model.layers[0]).build(**count_vocabulary(words, **limits))
+
+
+def _encode_words(model: Model, X: Sequence[Sentence], is_train: bool) -> tuple[Any, Callable]:
+    return model.layers[0](([sentence.words for sentence in X],), is_train)
+
+
+def build_shift_reduce_parser(
+    encoder: Model,
+    *,
+    hidden_width: int = 256,
+    minor_width: int | None = 48,
+    span_edges: bool = True,
+    dropout: float = 0.2,
+) -> Model:
+    network = partial(
+        ActionScorer,
+        hidden_width=hidden_width,
+        minor_width=minor_width,
+        span_edges=span_edges,
+        dropout=dropout,
+    )
+    return Model(
+        "shift_reduce_parser",
+        _score,
+        init=_init_parser,
+        layers=[encoder, torch_layer("action_scorer", network)],
+        attrs={"shape": [hidden_width, minor_width, span_edges]},
+    )
+
+
+def _init_parser(model: Model, X: ParserInput, Y: Actions) -> None:
+    encoder, scorer = model.layers
+    encoder.initialize(X=X.sentences)
+    shim_of(scorer).build(
+        input_width=encoder.get_dim("nO"), symbol_count=len(Y.symbol_names), action_count=len(Y)
+    )
+
+
+def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:
+    encoder, scorer = model.layers
+    vectors, backprop_vectors = encoder(X.sentences, is_train)
+    if X.states is None:
+        shim = shim_of(scorer)
+        return shim.module.tables(xp2torch(vectors, device=shim.device)), backprop_vectors
+    scores, backprop_scores = scorer((vectors, X.states.tokens, X.states.symbols), is_train)
+
+    def backprop(d_scores: Any) -> Any:
+        return backprop_vectors(backprop_scores(d_scores)[0])
+
+    return scores, backprop

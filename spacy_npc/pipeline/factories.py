@@ -1,0 +1,97 @@
+"""What spaCy's entry points load.
+
+spaCy imports this module whenever it makes any pipeline, so Numba, NLTK and benepar are imported
+only once a component is built.
+"""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.training import Example
+from thinc.api import Model
+
+from spacy_npc.pipeline.extensions import register_extensions
+
+register_extensions()
+
+_SCORER = {"@scorers": "spacy_npc.parse_scorer.v1"}
+_SCORE_WEIGHTS = {
+    "parse_f": 1.0,
+    "parse_p": 0.0,
+    "parse_r": 0.0,
+    "parse_tag_acc": 0.0,
+    "parse_exact": None,
+    "parse_crossing": None,
+}
+_ASSIGNS = ["doc._.parse", "token.tag", "token.is_sent_start", "doc.sents"]
+MEMBER_MARK = "doc._.parses"
+
+# Spelled out, so that a saved config does not depend on the architectures' defaults.
+_PARSER_MODEL = {
+    "@architectures": "spacy_npc.ShiftReduceParser.v1",
+    "hidden_width": 256,
+    "minor_width": 48,
+    "span_edges": True,
+    "dropout": 0.2,
+    "encoder": {
+        "@architectures": "spacy_npc.WordEncoder.v1",
+        "word_width": 96,
+        "spelling_width": 64,
+        "lstm_width": 160,
+        "depth": 2,
+        "max_words": 15000,
+        "max_spellings": 12000,
+        "dropout": 0.3,
+        "word_dropout": 1.0,
+    },
+}
+
+
+@Language.factory(
+    "npc_parser",
+    assigns=[*_ASSIGNS, MEMBER_MARK],
+    default_config={
+        "model": _PARSER_MODEL,
+        "beam_width": 8,
+        "beam_margin": 8.0,
+        "temperature": 1.5,
+        "scorer": _SCORER,
+    },
+    default_score_weights=_SCORE_WEIGHTS,
+)
+def make_parser(
+    nlp: Language,
+    name: str,
+    model: Model,
+    beam_width: int,
+    beam_margin: float,
+    temperature: float,
+    scorer: Callable | None,
+) -> Any:
+    from spacy_npc.parser.decoding import SearchSettings
+    from spacy_npc.pipeline.parser import ShiftReduceParser
+
+    search = SearchSettings(beam_width=beam_width, beam_margin=beam_margin, temperature=temperature)
+    return ShiftReduceParser(nlp.vocab, model, name, lang=nlp.lang, search=search, scorer=scorer)
+
+
+def make_combiner() -> None: ...
+
+
+def make_benepar() -> None: ...
+
+
+def make_tree_corpus(
+    path: Path | str | None, max_length: int = 0, limit: int = 0
+) -> Callable[[Language], Iterable[Example]]:
+    from spacy_npc.pipeline.corpus import TreeCorpus
+
+    return TreeCorpus(None if path is None else Path(path), max_length, limit)
+
+
+def make_parse_scorer() -> Callable:
+    from spacy_npc.pipeline.scorer import score_parses
+
+    return score_parses

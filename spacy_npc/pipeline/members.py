@@ -1,0 +1,68 @@
+"""What the parsing components share: batching across Docs, and sentences too long to take whole."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from spacy.tokens import Doc
+
+from spacy_npc.errors import warn
+from spacy_npc.pipeline.sentences import Sentence, sentences_of
+from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.reshaping import join_trees
+
+# None is a failure on that sentence.
+Analyse = Callable[[Sequence[Sentence]], Sequence[Analysis | None]]
+
+_BREAKS = ({".", "!", "?"}, {";", ":"}, {","})
+
+
+class Prediction(NamedTuple):
+    sentences: list[Sentence]
+    analyses: list[Analysis | None]
+
+
+def analyse_docs(docs: Iterable[Doc], analyse: Analyse) -> list[Prediction]:
+    by_doc = [sentences_of(doc) for doc in docs]
+    analyses = iter(analyse([sentence for sentences in by_doc for sentence in sentences]))
+    return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
+
+
+def analyse_in_pieces(
+    name: str, sentences: Sequence[Sentence], analyse: Analyse, fits: Callable[[Sentence], bool]
+) -> list[Analysis | None]:
+    """Cut the sentences that do not fit, and put their pieces' trees under one root."""
+    by_sentence = [_pieces(sentence, fits) for sentence in sentences]
+    found = iter(analyse([piece for pieces in by_sentence for piece in pieces]))
+    analyses: list[Analysis | None] = []
+    for sentence, pieces in zip(sentences, by_sentence):
+        parts = list(islice(found, len(pieces)))
+        if len(parts) == 1:
+            analyses += parts
+            continue
+        warn(
+            f"The sentence {sentence.describe()} ({len(sentence)} words) is too long for '{name}' "
+            f"to take whole, so it is parsed in {len(parts)} pieces under one root."
+        )
+        trees = [part.best for part in parts if part]
+        analyses.append(Analysis.from_tree(join_trees(trees)) if all(parts) else None)
+    return analyses
+
+
+def _pieces(sentence: Sentence, fits: Callable[[Sentence], bool]) -> list[Sentence]:
+    pieces, pending = [], [sentence]
+    while pending:
+        piece = pending.pop()
+        if len(piece) == 1 or fits(piece):
+            pieces.append(piece)
+        else:
+            cut = _best_cut(piece.words)
+            pending += [piece.part(cut, len(piece)), piece.part(0, cut)]
+    return pieces
+
+
+def _best_cut(words: Sequence[str]) -> int:
+    """After the strongest punctuation near the middle."""
+    middle, quarter = len(words) // 2, len(words) // 4
+    nearby = sorted(range(middle - quarter, middle + quarter), key=lambda cut: abs(cut - middle))
+    return next((cut for marks in _BREAKS for cut in nearby if words[cut - 1] in marks), middle)

@@ -1,0 +1,220 @@
+"""The `npc_parser` component."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer
+
+from spacy_npc.errors import NpcError, warn
+from spacy_npc.parser.actions import Actions
+from spacy_npc.parser.decoding import SearchSettings, decode
+from spacy_npc.parser.oracle import GoldStates, replay
+from spacy_npc.pipeline import storage
+from spacy_npc.pipeline.annotating import annotate_as_member, given_tags
+from spacy_npc.pipeline.architectures import ParserInput
+from spacy_npc.pipeline.corpus import NO_GOLD_TREES
+from spacy_npc.pipeline.members import Prediction, analyse_docs, analyse_in_pieces
+from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS, SavedAsFiles, SavedFiles, settings_file
+from spacy_npc.pipeline.sentences import Sentence, batches_by_length
+from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.binarising import binarise
+from spacy_npc.trees.heads import HeadRules, load_head_rules
+
+FORMAT_VERSION = 1
+MAX_SENTENCE_WORDS = 5000
+_BATCH_WORDS = 1500
+_WEIGHTS_FILE = "model"
+# What `nlp.initialize()` passes when it is given no examples.
+_PLACEHOLDER_WORDS = ["x", "y", "z"]
+
+
+def bundled_parser_folder(lang: str) -> Path | None:
+    folder = BUNDLED_WEIGHTS / f"{lang}_parser"
+    return folder if folder.is_dir() else None
+
+
+class ShiftReduceParser(SavedAsFiles, TrainablePipe):
+    """Until it is trained or loaded, it takes its language's bundled weights at first use."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        *,
+        lang: str,
+        search: SearchSettings,
+        scorer: Callable | None,
+    ) -> None:
+        self.vocab = vocab
+        self.model = model
+        self.name = name
+        self.cfg: dict[str, Any] = {}
+        self.scorer = scorer
+        self.lang = lang
+        self.search = search
+        self._actions: Actions | None = None
+        self._head_rules = load_head_rules()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.actions.phrase_labels if self._has_weights() else ()
+
+    @property
+    def actions(self) -> Actions:
+        if not self._has_weights() or self._actions is None:
+            raise NpcError(
+                f"'{self.name}' has no weights: they are bundled only for English ('en') and the "
+                f"default model, and this pipeline is '{self.lang}'. Train the parser on a "
+                "treebank (see docs/training.md), or load a pipeline that was trained."
+            )
+        return self._actions
+
+    def _has_weights(self) -> bool:
+        if self._actions is None and (folder := bundled_parser_folder(self.lang)):
+            bundled = SavedFiles.from_folder(folder)
+            with bundled.settings(FORMAT_VERSION) as settings:
+                fits = settings["architecture"] == self._architecture()
+            if fits:
+                self.from_files(bundled)
+        return self._actions is not None
+
+    def _architecture(self) -> list[Any]:
+        return [[layer.name, layer.attrs.get("shape")] for layer in self.model.walk()]
+
+    def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
+        return analyse_docs(docs, self.analyse)
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Prediction]) -> None:
+        for doc, (sentences, analyses) in zip(docs, predictions):
+            annotate_as_member(doc, self.name, sentences, analyses)
+
+    def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
+        return analyse_in_pieces(
+            self.name, sentences, self._analyse, lambda each: len(each) <= MAX_SENTENCE_WORDS
+        )
+
+    def _analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
+        actions = self.actions
+        analyses: list[Analysis | None] = [None] * len(sentences)
+        for indices in batches_by_length(sentences, _BATCH_WORDS):
+            batch = [sentences[index] for index in indices]
+            tables = self.model.predict(ParserInput(batch))
+            words, tags = [each.words for each in batch], [given_tags(each) for each in batch]
+            for index, analysis in zip(indices, decode(tables, actions, words, tags, self.search)):
+                analyses[index] = analysis
+        return analyses
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        head_rules: str = "en",
+        source: str | None = None,
+    ) -> None:
+        """Start fresh on the examples' trees, or from `source`: "bundled" or a parser's folder.
+
+        A source brings its own labels, vocabulary and head rules.
+        """
+        validate_get_examples(get_examples, "ShiftReduceParser.initialize")
+        golds = [gold for example in get_examples() for gold in storage.read_all(example.reference)]
+        is_placeholder = all(
+            [token.text for token in example.reference] == _PLACEHOLDER_WORDS
+            for example in get_examples()
+        )
+        if not golds and not is_placeholder:
+            raise NpcError(f"No gold trees were found to train '{self.name}' on. {NO_GOLD_TREES}")
+        if source is not None:
+            folder = bundled_parser_folder(self.lang) if source == "bundled" else Path(source)
+            if folder is None:
+                raise NpcError(f"No parser is bundled for '{self.lang}'. Leave `source` unset.")
+            self.from_disk(folder)
+        elif golds:
+            self._head_rules = load_head_rules(head_rules)
+            derivations = (binarise(gold.analysis.best, self._head_rules) for gold in golds)
+            self._actions = Actions.from_derivations(derivations)
+            sentences = [gold.sentence for gold in golds]
+            self.model.initialize(X=ParserInput(sentences), Y=self._actions)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from the reference Docs' words and trees. Dropout is the architecture's own."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        validate_examples(examples, "ShiftReduceParser.update")
+        sentences, derivations = self._gold_derivations(examples)
+        if sentences:
+            states = replay(self.actions, derivations, [len(each) for each in sentences])
+            scores, backprop = self.model.begin_update(ParserInput(sentences, states))
+            loss, d_scores = self._cross_entropy(scores, states)
+            backprop(d_scores)
+            if sgd not in (None, False):
+                self.finish_update(sgd)
+            losses[self.name] += loss
+        return losses
+
+    def _gold_derivations(
+        self, examples: Iterable[Example]
+    ) -> tuple[list[Sentence], list[np.ndarray]]:
+        sentences, derivations = [], []
+        for example in examples:
+            for sentence, analysis in storage.read_all(example.reference):
+                derivation = self.actions.encode(binarise(analysis.best, self._head_rules))
+                if derivation is not None:
+                    sentences.append(sentence)
+                    derivations.append(derivation)
+                    continue
+                self.cfg["skipped_trees"] = self.cfg.get("skipped_trees", 0) + 1
+                if self.cfg["skipped_trees"] == 1:
+                    warn(
+                        f"'{self.name}' skips trees with labels or shapes that it was not "
+                        f"initialised on, first {sentence.describe()}, and counts them in "
+                        "cfg['skipped_trees']. Initialise it on all the trees to learn these too."
+                    )
+        return sentences, derivations
+
+    def _cross_entropy(self, scores: Any, states: GoldStates) -> tuple[float, Any]:
+        """The mean over states, among the legal actions, and its gradient."""
+        ops = self.model.ops
+        gold = (ops.xp.arange(len(scores)), ops.xp.asarray(states.actions))
+        gradient = ops.softmax(ops.xp.where(ops.xp.asarray(states.legal), scores, -1e9))
+        loss = -float(ops.xp.log(gradient[gold] + 1e-12).mean())
+        gradient[gold] -= 1
+        # Denormal numbers would slow the backward pass severalfold.
+        gradient *= abs(gradient) > 1e-10
+        return loss, gradient / len(scores)
+
+    def to_files(self) -> dict[str, bytes]:
+        if not self._has_weights():
+            return settings_file(FORMAT_VERSION, actions=None)
+        settings = settings_file(
+            FORMAT_VERSION,
+            actions=self.actions.to_json(),
+            head_rules=self._head_rules.to_lines(),
+            architecture=self._architecture(),
+        )
+        return {**settings, _WEIGHTS_FILE: self.model.to_bytes()}
+
+    def from_files(self, files: SavedFiles) -> None:
+        with files.settings(FORMAT_VERSION) as settings:
+            if settings["actions"] is None:
+                return
+            actions = Actions.from_json(settings["actions"])
+            head_rules = HeadRules.from_lines(settings["head_rules"], files.place)
+        with files.reading(_WEIGHTS_FILE) as weights:
+            self.model.from_bytes(weights)
+        self._actions, self._head_rules = actions, head_rules

@@ -1,0 +1,93 @@
+"""Saving a component as named files, the same on disk and in bytes, with a format version."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import srsly
+
+from spacy_npc.errors import NpcError
+from spacy_npc.files import replacing
+
+SETTINGS_FILE = "cfg.json"
+BUNDLED_WEIGHTS = Path(__file__).parent.parent / "weights"
+
+_Saved = TypeVar("_Saved", bound="SavedAsFiles")
+
+
+class SavedFiles:
+    """A component's files, by name. Whatever goes wrong in reading one, the error names it."""
+
+    def __init__(self, contents: Mapping[str, bytes], place: str) -> None:
+        self.contents, self.place = contents, place
+
+    @classmethod
+    def from_folder(cls, folder: Path) -> "SavedFiles":
+        files = (file for file in folder.rglob("*") if file.is_file())
+        contents = {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+        return cls(contents, str(folder))
+
+    def within(self, folder: str) -> "SavedFiles":
+        prefix = f"{folder}/"
+        names = (name for name in self.contents if name.startswith(prefix))
+        contents = {name.removeprefix(prefix): self.contents[name] for name in names}
+        return SavedFiles(contents, f"{self.place}/{folder}")
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[bytes]:
+        remedy = "Copy or train the pipeline again."
+        if name not in self.contents:
+            raise NpcError(f"{self.place}/{name} is missing. {remedy}")
+        try:
+            yield self.contents[name]
+        except NpcError:
+            raise
+        except Exception as error:  # msgpack, safetensors, Thinc and torch each have their own
+            cause = " ".join(str(error).split())[:200]
+            raise NpcError(
+                f"{self.place}/{name} is truncated or damaged, or does not fit the model in the "
+                f"config ({type(error).__name__}: {cause}). {remedy}"
+            ) from error
+
+    @contextmanager
+    def settings(self, newest_format: int) -> Iterator[dict[str, Any]]:
+        with self.reading(SETTINGS_FILE) as data:
+            settings = srsly.json_loads(data)
+            if settings["format"] > newest_format:
+                raise NpcError(
+                    f"{self.place}/{SETTINGS_FILE} is in format {settings['format']}, and this "
+                    f"release of spacy_npc reads formats up to {newest_format}. Upgrade spacy_npc."
+                )
+            yield settings
+
+
+def settings_file(format_version: int, **settings: Any) -> dict[str, bytes]:
+    return {SETTINGS_FILE: srsly.json_dumps({"format": format_version, **settings}).encode()}
+
+
+class SavedAsFiles:
+    """spaCy's four serialisation methods, from `to_files` and `from_files`."""
+
+    def to_files(self) -> dict[str, bytes]:
+        raise NotImplementedError
+
+    def from_files(self, files: SavedFiles) -> None:
+        raise NotImplementedError
+
+    def to_bytes(self, *, exclude: Any = ()) -> bytes:
+        return srsly.msgpack_dumps(self.to_files())
+
+    def from_bytes(self: _Saved, bytes_data: bytes, *, exclude: Any = ()) -> _Saved:
+        with SavedFiles({"bytes": bytes_data}, "The component").reading("bytes") as data:
+            self.from_files(SavedFiles(srsly.msgpack_loads(data), "The component's bytes"))
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Any = ()) -> None:
+        for name, data in self.to_files().items():
+            with replacing(Path(path) / name) as temporary:
+                temporary.write_bytes(data)
+
+    def from_disk(self: _Saved, path: str | Path, *, exclude: Any = ()) -> _Saved:
+        self.from_files(SavedFiles.from_folder(Path(path)))
+        return self

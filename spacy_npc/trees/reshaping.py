@@ -1,0 +1,73 @@
+"""Fitting trees to other words: joined sentences, and merged or split tokens."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
+
+from spacy_npc.trees.analysis import Analysis, Candidate
+from spacy_npc.trees.tree import Bracket, Tree
+
+
+def join_trees(trees: Sequence[Tree]) -> Tree:
+    """The trees side by side under one root."""
+    offsets = [0, *accumulate(map(len, trees))]
+    brackets: list[Bracket] = []
+    for tree, offset in zip(trees, offsets):
+        brackets += [(label, start + offset, end + offset) for label, start, end in tree.brackets]
+    confidences = [value for tree in trees for value in tree.confidences or ()]
+    heads = [head + offset for tree, offset in zip(trees, offsets) for head in tree.heads or ()]
+    return Tree(
+        tuple(chain.from_iterable(tree.words for tree in trees)),
+        tuple(chain.from_iterable(tree.tags for tree in trees)),
+        tuple(brackets),
+        tuple(confidences) if len(confidences) == len(brackets) else None,
+        tuple(heads) if len(heads) == len(brackets) else None,
+    )
+
+
+def squashed(words: Iterable[str]) -> str:
+    """The text without whitespace, which every tokenisation of it shares."""
+    return "".join("".join(words).split())
+
+
+def word_edges(words: Iterable[str]) -> list[int]:
+    """Where each word starts in the squashed text, and where the last one ends."""
+    return [0, *accumulate(len(squashed(word)) for word in words)]
+
+
+def retokenise(analysis: Analysis, words: Sequence[str], offset: int = 0) -> Analysis:
+    """The analysis over another tokenisation, without the brackets whose edges are gone.
+
+    The old words begin `offset` characters into the new ones' squashed text.
+    """
+    old = [edge + offset for edge in word_edges(analysis.words)]
+    new = word_edges(words)
+    position = {edge: index for index, edge in enumerate(new)}
+    kept = {
+        index: (label, position[old[start]], position[old[end]])
+        for index, (label, start, end) in enumerate(analysis.brackets)
+        if old[start] in position and old[end] in position
+    }
+    renumbered = {index: rank for rank, index in enumerate(kept)}
+    # A merged token takes the tag of its last word, which in a name or compound is the head.
+    sources = [min(max(bisect_right(old, end - 1), 1), len(analysis)) - 1 for end in new[1:]]
+    known, heads = analysis.probabilities, analysis.heads
+    return Analysis(
+        tuple(words),
+        tuple(kept.values()),
+        known and tuple(known[index] for index in kept),
+        tuple(
+            Candidate(
+                probability,
+                tuple(tags[source] for source in sources),
+                tuple(renumbered[node] for node in nodes if node in kept),
+            )
+            for probability, tags, nodes in analysis.candidates
+        ),
+        heads
+        and tuple(
+            bisect_right(new, old[head + 1] - 1) - 1
+            for head, node in zip(heads, analysis.candidates[0].nodes)
+            if node in kept
+        ),
+    )
