@@ -1,21 +1,18 @@
 """What the members propose for one sentence, and the tree made of the proposals that win.
 
-Proposals are over cores: spans without the punctuation at their edges. Members that differ only
-in where they attach a comma then vote together, and the comma goes where most of them put it.
+Proposals are over cores. Members that differ only in where they attach a comma then vote
+together, and the comma goes where most of them put it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from spacy_npc.combiner.cores import Cores, Proposal
 from spacy_npc.combiner.search import Span, heaviest_spans
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import UNKNOWN_TAG, Bracket, Tree, numbered
 
-# A bracket, and how many like it come before: `(NP (NP ...))` is two proposals.
-Proposal = tuple[Bracket, int]
-
-PUNCTUATION_TAGS = frozenset({",", ":", "``", "''", ".", "PU"})
 # Far below any real difference in votes, and far above rounding error.
 TIE_BREAK = 1e-9
 
@@ -47,7 +44,8 @@ class Ballot:
         self.shares = shares_of(weights)
         self.seniority = seniority(weights)
         self.tags = self._vote_on_tags()
-        self._core_start, self._core_end = self._find_cores()
+        self.cores = Cores(self.tags, [b for analysis in analyses for b in analysis.brackets])
+        self.whole = self.cores.of(0, len(self.words))
         self.votes: dict[Proposal, list[float]] = defaultdict(lambda: [0.0] * len(analyses))
         self.chosen_by: list[set[Proposal]] = []
         self._spellings: dict[Bracket, dict[Proposal, float]] = defaultdict(dict)
@@ -55,14 +53,6 @@ class Ballot:
         for member in range(len(analyses)):
             self._count(member)
         self.votes = dict(self.votes)
-
-    def core(self, start: int, end: int) -> Span:
-        first, last = self._core_start[start], self._core_end[end]
-        return (first, last) if first < last else (start, end)
-
-    def proposals(self, brackets: Iterable[Bracket]) -> list[Proposal]:
-        """A tree's brackets as the proposals that they match."""
-        return numbered((label, *self.core(start, end)) for label, start, end in brackets)
 
     def support(self) -> dict[Proposal, float]:
         """The weighted mean of each proposal's probabilities."""
@@ -87,14 +77,13 @@ class Ballot:
                 if gain > 0:
                     gains[proposal[0][1:]] += gain
                     chains[proposal[0][1:]].append(proposal)
-        whole = self.core(0, len(self.words))
-        if whole not in chains and (top := self._top_phrase(whole, confidences)):
-            gains[whole], chains[whole] = 1.0, [top]
+        if self.whole not in chains and (top := self._top_phrase(confidences)):
+            gains[self.whole], chains[self.whole] = 1.0, [top]
         return self._assemble([chains[span] for span in heaviest_spans(gains)], confidences)
 
-    def _top_phrase(self, whole: Span, confidences: Mapping[Proposal, float]) -> Proposal | None:
+    def _top_phrase(self, confidences: Mapping[Proposal, float]) -> Proposal | None:
         """The likeliest label over the sentence, if most agree that there is one."""
-        rivals = [p for p in confidences if p[0][1:] == whole and not p[1]]
+        rivals = [p for p in confidences if p[0][1:] == self.whole and not p[1]]
         backing = 0.0
         for member, share in enumerate(self.shares):
             mass = sum(self.votes[rival][member] for rival in rivals if rival in self.votes)
@@ -121,19 +110,9 @@ class Ballot:
             tags.append(max(totals, key=totals.__getitem__))
         return tuple(tags)
 
-    def _find_cores(self) -> tuple[list[int], list[int]]:
-        """For each gap between words, where a core that starts or ends there really does."""
-        loose = [tag in PUNCTUATION_TAGS for tag in self.tags]
-        starts, ends = _skip(loose)
-        # A phrase of punctuation alone needs its words to stand on.
-        bare = {b[1:] for a in self.analyses for b in a.brackets if starts[b[1]] >= b[2]}
-        for start, end in bare:
-            loose[start:end] = [False] * (end - start)
-        return _skip(loose) if bare else (starts, ends)
-
     def _count(self, member: int) -> None:
         analysis, share, say = self.analyses[member], self.shares[member], self.seniority[member]
-        starts, ends, votes = self._core_start, self._core_end, self.votes
+        starts, ends, votes = self.cores.starts, self.cores.ends, self.votes
         written = numbered(analysis.brackets)
         cores = [(label, starts[start], ends[end]) for label, start, end in analysis.brackets]
         probabilities = analysis.probabilities or [1.0] * len(cores)
@@ -191,7 +170,7 @@ class Ballot:
         spellings = self._spellings.get(proposal[0], {})
         if repeat < len(spellings):
             return sorted(spellings, key=spellings.__getitem__, reverse=True)[repeat]
-        if (start, end) == self.core(0, len(self.words)):
+        if (start, end) == self.whole:
             return (proposal[0][0], 0, len(self.words)), repeat
         return proposal
 
@@ -199,13 +178,3 @@ class Ballot:
         (label, start, end), repeat = spelling
         usual = _USUAL_DEPTH.get(label, len(_USUAL_DEPTH))
         return start - end, self._depths.get(spelling, 0.0), usual, repeat
-
-
-def _skip(loose: list[bool]) -> tuple[list[int], list[int]]:
-    starts, ends = list(range(len(loose) + 1)), list(range(len(loose) + 1))
-    positions = [position for position, is_loose in enumerate(loose) if is_loose]
-    for position in positions:
-        ends[position + 1] = ends[position]
-    for position in reversed(positions):
-        starts[position] = starts[position + 1]
-    return starts, ends

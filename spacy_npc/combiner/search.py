@@ -17,7 +17,7 @@ _Chosen = Optional[tuple[Span, "_Chosen", "_Chosen"]]  # noqa: UP045
 def heaviest_spans(weights: Mapping[Span, float]) -> list[Span]:
     """The non-crossing spans with the greatest total weight, in pre-order."""
     chosen: list[Span] = []
-    for group in _crossing_groups(span for span, weight in weights.items() if weight > 0):
+    for group in crossing_groups(span for span, weight in weights.items() if weight > 0):
         chosen += group if len(group) == 1 else _search(group, weights)
     return sorted(chosen, key=_preorder)
 
@@ -26,8 +26,9 @@ def _preorder(span: Span) -> Span:
     return span[0], -span[1]
 
 
-def _crossing_groups(spans: Iterable[Span]) -> list[list[Span]]:
-    """Sweep from left to right: a span that closes crosses all opened since and still open."""
+def crossing_groups(spans: Iterable[Span]) -> list[list[Span]]:
+    """Distinct spans, grouped so that none crosses a span of another group."""
+    # Sweep from left to right: a span that closes crosses all opened since and still open.
     opening = sorted(spans, key=_preorder)
     closing = sorted(range(len(opening)), key=lambda index: (opening[index][1], -index))
     groups: list[list[Span]] = []

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from spacy_npc.combiner.ballot import Ballot, Proposal
+from spacy_npc.combiner.ballot import Ballot
+from spacy_npc.combiner.cores import Proposal
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import Tree
 
@@ -21,7 +22,7 @@ def select(analyses: Sequence[Analysis], weights: Sequence[float]) -> Tree:
     for analysis, share, say in zip(analyses, ballot.shares, ballot.seniority):
         for rank, candidate in enumerate(analysis.candidates):
             tree = analysis.tree(rank)
-            proposals = ballot.proposals(tree.brackets)
+            proposals = ballot.cores.proposals(tree.brackets)
             trees.append((tree, proposals))
             beliefs.append((set(proposals), share * candidate.probability))
             scores.append(say / (1 + rank / 1000))

@@ -91,7 +91,7 @@ def _estimator(golds: Sequence[Tree], rows: Sequence[Row]) -> Callable[..., floa
         if not members:
             continue
         ballot = Ballot(*present(row, [1.0] * len(row)))
-        truth = set(ballot.proposals(gold.brackets))
+        truth = set(ballot.cores.proposals(gold.brackets))
         for proposal, votes in ballot.votes.items():
             cells = [(0.0, 0.0, 0.0)] * len(row)
             for member, probability, chosen in zip(members, votes, ballot.chosen_by):
