@@ -11,8 +11,10 @@ import typer
 from spacy_npc.cli.combine import combine
 from spacy_npc.cli.convert import convert
 from spacy_npc.cli.evaluate import evaluate
+from spacy_npc.cli.parse import parse
 from spacy_npc.cli.prepare import prepare
 from spacy_npc.cli.tune import tune
+from spacy_npc.cli.workflow import workflow
 from spacy_npc.errors import NpcError, NpcWarning
 
 # Subcommands import spaCy, torch and Numba when they run, so that `--help` is instant.
@@ -24,11 +26,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(parse)
 app.command()(combine)
 app.command()(tune)
 app.command()(evaluate)
 app.command()(convert)
 app.command()(prepare)
+app.add_typer(workflow, name="workflow")
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -1,4 +1,4 @@
-"""What a component does to a Doc: store its trees, and fill in the tags that the user left unset."""
+"""What a component does to a Doc: store its trees, and fill in the tags that are unset."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,29 +20,21 @@ def given_tags(sentence: Sentence) -> list[str] | None:
     return tags if any(tags) else None
 
 
-def record_member(
-    doc: Doc, name: str, sentences: Sequence[Sentence], analyses: Sequence[Analysis | None]
-) -> None:
-    """Store a member's analyses, with one warning if any sentence lacks one."""
-    warn_of_gaps(name, [s for s, analysis in zip(sentences, analyses) if analysis is None])
-    storage.write_member(doc, name, sentences, analyses)
-
-
-def warn_of_gaps(name: str, sentences: Sequence[Sentence]) -> None:
+def warn_of_gaps(name: str, sentences: Sequence[Sentence], cause: str = "") -> None:
     if sentences:
         others = f" and {len(sentences) - 1} more" if len(sentences) > 1 else ""
         warn(
             f"The member '{name}' has no tree over exactly the words of the sentence "
-            f"{sentences[0].describe()}{others}, so it is left out there."
+            f"{sentences[0].describe()}{others}, so it is left out there. {cause}".strip()
         )
 
 
 def annotate_as_member(
     doc: Doc, name: str, sentences: Sequence[Sentence], analyses: Sequence[Analysis | None]
 ) -> None:
-    """Store a parser's analyses as its own and as the Doc's."""
+    """Store a parser's analyses as its own and as the Doc's. It has warned of its failures."""
     tagged = [analysis and _share_tags(s, analysis) for s, analysis in zip(sentences, analyses)]
-    record_member(doc, name, sentences, tagged)
+    storage.write_member(doc, name, sentences, tagged)
     if all(tagged):
         storage.adopt_member(doc, name)
     else:

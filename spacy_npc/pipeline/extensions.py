@@ -1,1 +1,111 @@
-def register_extensions() -> None: ...
+"""`doc._.parse`, `doc._.parses`, `span._.parse` and `token._.parse`."""
+
+from collections.abc import Iterator, MutableMapping
+from typing import Any
+
+from spacy.tokens import Doc, Span, Token
+
+from spacy_npc.pipeline import storage
+from spacy_npc.pipeline.constituents import Constituent, TreeView
+from spacy_npc.trees.analysis import Analysis
+
+
+class SentenceTrees(tuple[Constituent, ...]):
+    """The roots of a Doc's sentences."""
+
+    @classmethod
+    def read(cls, doc: Doc, member: str | None = None) -> "SentenceTrees":
+        return cls(TreeView(placed).root for placed in storage.read_all(doc, member))
+
+    @property
+    def analyses(self) -> list[Analysis]:
+        return [root._view.analysis for root in self]
+
+
+class MemberTrees(MutableMapping[str, SentenceTrees]):
+    """Each member's own trees, by component name. It reads and writes through to the Doc."""
+
+    def __init__(self, doc: Doc) -> None:
+        self._doc = doc
+
+    def __getitem__(self, name: str) -> SentenceTrees:
+        self._require(name)
+        return SentenceTrees.read(self._doc, name)
+
+    def __setitem__(self, name: str, trees: Any) -> None:
+        from spacy_npc.pipeline.assigning import assign_member
+
+        assign_member(self._doc, name, trees)
+
+    def __delitem__(self, name: str) -> None:
+        self._require(name)
+        storage.remove_member(self._doc, name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in storage.member_names(self._doc)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(storage.member_names(self._doc))
+
+    def __len__(self) -> int:
+        return len(storage.member_names(self._doc))
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def _require(self, name: str) -> None:
+        if name not in self:
+            raise KeyError(f"{name!r} has not parsed this Doc. Those that have: {list(self)}")
+
+
+def get_doc_parse(doc: Doc) -> SentenceTrees | None:
+    trees = SentenceTrees.read(doc)
+    if trees or (storage.is_parsed(doc) and all(token.is_space for token in doc)):
+        return trees
+    return None
+
+
+def set_doc_parse(doc: Doc, trees: Any) -> None:
+    from spacy_npc.pipeline.assigning import assign_parse
+
+    if trees is None:
+        storage.remove_parse(doc)
+    else:
+        assign_parse(doc, trees)
+
+
+def set_doc_parses(doc: Doc, by_member: Any) -> None:
+    replacement = dict(by_member)
+    members = MemberTrees(doc)
+    members.clear()
+    members.update(replacement)
+
+
+def get_span_parse(span: Span) -> Constituent | None:
+    tokens = [token.i for token in span if not token.text.isspace()]
+    placed = storage.read_at(span.doc, tokens[0]) if tokens else None
+    if placed is None or tokens[-1] > placed.sentence.tokens[-1]:
+        return None
+    start = placed.sentence.tokens.index(tokens[0])
+    return TreeView(placed).highest(start, start + len(tokens))
+
+
+def get_token_parse(token: Token) -> Constituent | None:
+    placed = storage.read_at(token.doc, token.i)
+    return placed and TreeView(placed).leaf(placed.sentence.tokens.index(token.i))
+
+
+_EXTENSIONS: list[tuple[Any, str, dict[str, Any]]] = [
+    (Token, storage.EXTENSION, {"default": None}),
+    (Doc, "parse", {"getter": get_doc_parse, "setter": set_doc_parse}),
+    (Doc, "parses", {"getter": MemberTrees, "setter": set_doc_parses}),
+    (Span, "parse", {"getter": get_span_parse}),
+    (Token, "parse", {"getter": get_token_parse}),
+]
+
+
+def register_extensions(*, force: bool = True) -> None:
+    """Without `force`, a program's own extension of the same name is left alone."""
+    for owner, name, accessors in _EXTENSIONS:
+        if force or not owner.has_extension(name):
+            owner.set_extension(name, force=True, **accessors)

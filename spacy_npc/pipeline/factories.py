@@ -12,9 +12,13 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Model
 
+from spacy_npc.pipeline.benepar_compat import mend_benepar_when_used
 from spacy_npc.pipeline.extensions import register_extensions
+from spacy_npc.pipeline.membership import MEMBER_MARK
 
-register_extensions()
+# Not forced until one of our components is built, but enough to read stored Docs.
+register_extensions(force=False)
+mend_benepar_when_used()
 
 _SCORER = {"@scorers": "spacy_npc.parse_scorer.v1"}
 _SCORE_WEIGHTS = {
@@ -26,7 +30,6 @@ _SCORE_WEIGHTS = {
     "parse_crossing": None,
 }
 _ASSIGNS = ["doc._.parse", "token.tag", "token.is_sent_start", "doc.sents"]
-MEMBER_MARK = "doc._.parses"
 
 # Spelled out, so that a saved config does not depend on the architectures' defaults.
 _PARSER_MODEL = {
@@ -73,14 +76,80 @@ def make_parser(
     from spacy_npc.parser.decoding import SearchSettings
     from spacy_npc.pipeline.parser import ShiftReduceParser
 
+    register_extensions()
     search = SearchSettings(beam_width=beam_width, beam_margin=beam_margin, temperature=temperature)
     return ShiftReduceParser(nlp.vocab, model, name, lang=nlp.lang, search=search, scorer=scorer)
 
 
-def make_combiner() -> None: ...
+@Language.factory(
+    "npc_combiner",
+    assigns=_ASSIGNS,
+    default_config={
+        "members": None,
+        "weights": {},
+        "label_maps": {},
+        "method": "auto",
+        "threshold": 0.5,
+        "scorer": _SCORER,
+    },
+    default_score_weights=_SCORE_WEIGHTS,
+)
+def make_combiner(
+    nlp: Language,
+    name: str,
+    members: list[str] | None,
+    weights: dict[str, float],
+    label_maps: dict[str, dict[str, str | None]],
+    method: str,
+    threshold: float,
+    scorer: Callable | None,
+) -> Any:
+    from spacy_npc.pipeline.combiner import Combiner
+
+    register_extensions()
+    return Combiner(
+        nlp,
+        name,
+        members=members,
+        weights=weights,
+        label_maps=label_maps,
+        method=method,
+        threshold=threshold,
+        scorer=scorer,
+    )
 
 
-def make_benepar() -> None: ...
+@Language.factory(
+    "npc_benepar",
+    assigns=[*_ASSIGNS, MEMBER_MARK],
+    default_config={
+        "model": "benepar_en3",
+        "temperature": 1.5,
+        "batch_words": 400,
+        "scorer": _SCORER,
+    },
+    default_score_weights=_SCORE_WEIGHTS,
+)
+def make_benepar(
+    nlp: Language,
+    name: str,
+    model: str,
+    temperature: float,
+    batch_words: int,
+    scorer: Callable | None,
+) -> Any:
+    from spacy_npc.pipeline.benepar import Benepar
+    from spacy_npc.pipeline.benepar_model import locate_model
+
+    register_extensions()
+    # A saved pipeline has this note in its meta, and brings its own copy of the model.
+    checked = nlp.meta.setdefault("npc_benepar_models", {})
+    if checked.get(name) != model:
+        locate_model(model)
+        checked[name] = model
+    return Benepar(
+        name, model=model, temperature=temperature, batch_words=batch_words, scorer=scorer
+    )
 
 
 def make_tree_corpus(
@@ -89,6 +158,14 @@ def make_tree_corpus(
     from spacy_npc.pipeline.corpus import TreeCorpus
 
     return TreeCorpus(None if path is None else Path(path), max_length, limit)
+
+
+def make_candidate_corpus(
+    path: Path | str | None, max_length: int = 0, limit: int = 0
+) -> Callable[[Language], Iterable[Example]]:
+    from spacy_npc.pipeline.candidates import CandidateCorpus
+
+    return CandidateCorpus(None if path is None else Path(path), max_length, limit)
 
 
 def make_parse_scorer() -> Callable:

@@ -1,9 +1,12 @@
 """What the parsing components share: batching across Docs, and sentences too long to take whole."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+import torch
 from spacy.tokens import Doc
 
 from spacy_npc.errors import warn
@@ -15,6 +18,10 @@ from spacy_npc.trees.reshaping import join_trees
 Analyse = Callable[[Sequence[Sentence]], Sequence[Analysis | None]]
 
 _BREAKS = ({".", "!", "?"}, {";", ":"}, {","})
+
+if hasattr(os, "register_at_fork"):
+    # OpenMP's threads do not survive a fork, and a child that waits for them hangs.
+    os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))
 
 
 class Prediction(NamedTuple):

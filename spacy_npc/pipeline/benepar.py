@@ -1,0 +1,129 @@
+"""The `npc_benepar` component."""
+
+import copyreg
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc
+from spacy.util import minibatch
+from thinc.api import get_torch_default_device
+
+from spacy_npc.errors import NpcError
+from spacy_npc.pipeline.annotating import annotate_as_member, warn_of_gaps
+from spacy_npc.pipeline.benepar_model import BeneparModel, locate_model
+from spacy_npc.pipeline.members import analyse_docs, analyse_in_pieces
+from spacy_npc.pipeline.sentences import Sentence, batches_by_length
+from spacy_npc.trees.analysis import Analysis
+
+_SAVED_MODEL = "model"
+
+
+class Benepar(Pipe):
+    """The model loads at first use, so that a saved pipeline can supply its own copy."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        model: str,
+        temperature: float,
+        batch_words: int,
+        scorer: Callable | None,
+    ) -> None:
+        if not temperature > 0:
+            raise NpcError(f"The temperature of '{name}' is {temperature}. Make it positive.")
+        self.name = name
+        self.model_name = model
+        self.temperature = temperature
+        self.batch_words = batch_words
+        self.scorer = scorer
+        self._path: Path | None = None
+        self._loaded: BeneparModel | None = None
+
+    @property
+    def path(self) -> Path:
+        if self._path is None:
+            self._path = locate_model(self.model_name).resolve()
+        return self._path
+
+    @property
+    def network(self) -> BeneparModel:
+        if self._loaded is None:
+            device = get_torch_default_device()
+            self._loaded = BeneparModel(self.path, temperature=self.temperature, device=device)
+        return self._loaded
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for docs in minibatch(stream, size=batch_size):
+            try:
+                self._annotate(docs)
+                yield from docs
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        for doc, (sentences, analyses) in zip(docs, analyse_docs(docs, self.analyse)):
+            annotate_as_member(doc, self.name, sentences, analyses)
+
+    def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
+        network = self.network
+        return analyse_in_pieces(
+            self.name, sentences, self._analyse, lambda each: network.fits(*_as_input(each))
+        )
+
+    def _analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
+        analyses: list[Analysis | None] = [None] * len(sentences)
+        pending = batches_by_length(sentences, self.batch_words)
+        while pending:
+            batch = pending.pop()
+            try:
+                found = self.network.analyse([_as_input(sentences[index]) for index in batch])
+            except Exception as error:  # benepar fails by assertion, StopIteration and more
+                if len(batch) > 1:
+                    pending += [[index] for index in batch]
+                else:
+                    warn_of_gaps(self.name, [sentences[batch[0]]], f"benepar raised {error!r}.")
+                continue
+            for index, analysis in zip(batch, found):
+                analyses[index] = analysis
+        return analyses
+
+    def to_disk(self, path: str | Path, *, exclude: Any = ()) -> None:
+        """Copy the model in, so that the saved pipeline stands alone."""
+        source, target = self.path, Path(path).resolve() / _SAVED_MODEL
+        if source != target:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_dir():
+                shutil.rmtree(target, ignore_errors=True)
+                for file in (file for file in source.rglob("*") if file.is_file()):
+                    copy = target / file.relative_to(source)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)
+            else:
+                shutil.copyfile(source, target)
+
+    def from_disk(self, path: str | Path, *, exclude: Any = ()) -> "Benepar":
+        self._path, self._loaded = Path(path).resolve() / _SAVED_MODEL, None
+        self.network  # noqa: B018 (a damaged copy should fail the load, not the first Doc)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads the model for itself."""
+        return copyreg.__newobj__, (Benepar,), {**vars(self), "_loaded": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+
+def _as_input(sentence: Sentence) -> tuple[tuple[str, ...], list[bool]]:
+    doc, tokens = sentence.doc, sentence.tokens
+    # A gap in the indices is a whitespace token.
+    spaces = [bool(doc[i].whitespace_) or j > i + 1 for i, j in zip(tokens, tokens[1:])]
+    return sentence.words, [*spaces, False]

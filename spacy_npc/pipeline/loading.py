@@ -1,0 +1,26 @@
+"""Loading a pipeline that a user names."""
+
+from pathlib import Path
+
+import spacy
+from spacy.language import Language
+
+from spacy_npc.errors import NpcError
+
+
+def load_pipeline(name_or_folder: str | Path | None) -> Language:
+    """A saved or installed pipeline, or for None the bundled English one."""
+    if name_or_folder is None:
+        nlp = spacy.blank("en")
+        nlp.add_pipe("npc_combiner")
+        return nlp
+    try:
+        return spacy.load(name_or_folder)
+    except NpcError:
+        raise
+    except Exception as error:  # spaCy's are OSError, ValueError and its config's own
+        cause = " ".join(str(error).split())[:300]
+        raise NpcError(
+            f"The pipeline '{name_or_folder}' cannot be loaded: {cause} Name an installed pipeline "
+            "or a saved one's folder, such as `spacy train`'s model-best."
+        ) from error
