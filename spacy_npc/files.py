@@ -5,6 +5,7 @@ import gzip
 import io
 import os
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -90,7 +91,7 @@ def _decode_as(stream: IO[bytes], encoding: str, name: str) -> Iterator[str]:
 
 
 def _decode(stream: IO[bytes], name: str) -> Iterator[str]:
-    """UTF-8, unless the first line beyond ASCII shows that the file is something else."""
+    """UTF-8, unless the first lines beyond ASCII show that the file is something else."""
     lines: Iterator[bytes] = (line for chunk in stream for line in chunk.splitlines())
     encoding, settled, number = "utf-8", False, 0
     while (line := next(lines, None)) is not None:
@@ -99,7 +100,8 @@ def _decode(stream: IO[bytes], name: str) -> Iterator[str]:
             raise NpcError(f"{name}, line {number}: binary data or an unknown encoding. {_REMEDY}")
         if not settled and not line.isascii():
             settled = True
-            if not _decodes(line, encoding):
+            # A short line of GB can pass for UTF-8, but a pipe is not kept waiting to find out.
+            if name != display_name(STANDARD_STREAM) or not _decodes(line, encoding):
                 ahead = list(islice(lines, _LINES_TO_GUESS_FROM))
                 lines = chain(ahead, lines)
                 encoding = _legacy_encoding([line, *ahead], name) or encoding
@@ -123,8 +125,9 @@ def _decodes(data: bytes, encoding: str) -> bool:
 def _legacy_encoding(lines: list[bytes], name: str) -> str | None:
     """GB (the Chinese Treebank's) or Windows' Western encoding, if the bytes fit one."""
     telling = [line for line in lines if not line.isascii()]
-    if 2 * sum(_decodes(line, "utf-8") for line in telling) >= len(telling):
-        return None  # damaged UTF-8
+    utf8_lines = sum(_decodes(line, "utf-8") for line in telling)
+    if 2 * utf8_lines > len(telling):
+        return None  # UTF-8, perhaps damaged
     sample = b" ".join(telling)
     wide = [char for char in sample.decode("gb18030", "replace") if not char.isascii()]
     # Other encodings' bytes often decode as GB too, but to rare characters.
@@ -132,7 +135,7 @@ def _legacy_encoding(lines: list[bytes], name: str) -> str | None:
     if "\ufffd" not in wide and common >= 0.8 * len(wide):
         return "gb18030"
     accents = bytes(byte > 0x7F for byte in sample)
-    if _decodes(sample, "cp1252") and b"\1" * 4 not in accents:
+    if not utf8_lines and _decodes(sample, "cp1252") and b"\1" * 4 not in accents:
         warn(f"{name} is not UTF-8, so it is read as cp1252. If that is wrong, use --encoding.")
         return "cp1252"
     return None
@@ -158,6 +161,22 @@ def replacing(path: str | Path) -> Iterator[Path]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(path: str | Path) -> Iterator[Path]:
+    """Give an empty folder that takes the place of `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    if target.is_file():
+        raise NpcError(f"{path} is a file. Name a folder to write.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as scratch:
+        new = Path(scratch, "new")
+        new.mkdir()
+        yield new
+        if target.exists():
+            target.rename(Path(scratch, "old"))
+        new.rename(target)
 
 
 @contextmanager

@@ -46,7 +46,7 @@ def _split_of(path: Path) -> str | None:
 
 
 def _deal(trees: list[Tree], source: Path) -> dict[str, list[Tree]]:
-    """80, 10 and 10 per cent. Blocks keep most neighbouring sentences, which are alike, together."""
+    """80, 10 and 10 per cent. Blocks keep neighbouring sentences, which are alike, together."""
     if len(trees) < len(_ROTA):
         raise NpcError(
             f"{source} holds {len(trees)} trees, too few to split. Give at least {len(_ROTA)}."

@@ -1,0 +1,45 @@
+import pytest
+from hypothesis import given
+
+from spacy_npc.trees.cleaning import clean, strip_function_tags
+from spacy_npc.trees.reading import parse_tree
+from spacy_npc.trees.writing import format_tree
+from tests.strategies import trees
+
+TRACED = "(S (NP-SBJ=2 (-NONE- *)) (VP=3 (VB Go)))"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (TRACED, "(S (VP (VB Go)))"),
+        ("(S (NP-SBJ *PRO*-1) (VP (VB Go)))", "(S (VP (VB Go)))"),
+        ("(NP (-LSB- -LSB-) (NN-HL x) (-RSB- -RSB-))", "(NP (-LRB- -LSB-) (NN x) (-RRB- -RSB-))"),
+        ("( (S (ID it)) (ID story,4))", "(S (ID it))"),
+        ("(NP (NP (NP (SYM *))))", "(NP (NP (NP (SYM *))))"),
+    ],
+)
+def test_cleaning(text, expected):
+    assert format_tree(parse_tree(text), root=None) == expected
+
+
+def test_function_tags_can_be_kept():
+    assert format_tree(parse_tree(TRACED, keep_function_tags=True)) == "(TOP (S (VP=3 (VB Go))))"
+
+
+def test_more_can_be_deleted_and_spliced():
+    tree = parse_tree("(NP (META (CODE x)) (NML (NN a) (NN b)) (NN c))")
+    cleaned = clean(tree, delete_tags={"CODE"}, splice_labels={"NML"})
+    assert format_tree(cleaned) == "(TOP (NP (NN a) (NN b) (NN c)))"
+
+
+@pytest.mark.parametrize(
+    ("label", "bare"), [("NP-SBJ=2", "NP"), ("S=1", "S"), ("-LRB-", "-LRB-"), ("=", "=")]
+)
+def test_function_tags(label, bare):
+    assert strip_function_tags(label) == bare
+
+
+@given(trees())
+def test_a_clean_tree_is_left_alone(tree):
+    assert clean(tree) == tree

@@ -1,0 +1,145 @@
+import gzip
+
+import pytest
+
+from spacy_npc.errors import NpcError, NpcWarning
+from spacy_npc.trees.reading import parse_tree, read_trees, scan_trees
+from spacy_npc.trees.writing import format_tree
+
+BARE = "(S (NP (NNS Owls)) (VP (VBP hunt)))"
+CLEAN = f"(TOP {BARE})"
+INDENTED = "( (S\n    (NP-SBJ (NNS Owls) )\n    (VP (VBP hunt) )))\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def lines_of(data, **options):
+        path = tmp_path / "a.mrg"
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return [format_tree(tree) for tree in read_trees(path, **options)]
+
+    return lines_of
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BARE,
+        CLEAN,
+        INDENTED,
+        f"({BARE})",
+        f"(ROOT {BARE})",
+        f"(S1 {BARE})",
+        f"(ROOT ( {BARE}))",
+        f"( {BARE}\n  (ID owls,1.2))",
+        "(S(NP(NNS Owls))(VP(VBP hunt)))",
+        "(S (NP (NNS\n Owls))\n(VP (VBP\thunt)))",
+        "(ROOT\n(S (NP (NNS Owls))\n(VP (VBP hunt))))",
+    ],
+)
+@pytest.mark.parametrize("between", ["\n", "\n\n", " "])
+def test_every_layout_and_root_gives_one_form(read, text, between):
+    assert read(text + between + text) == [CLEAN, CLEAN]
+
+
+def test_several_children_of_the_root_stay(read):
+    assert read("( (NP (NN a)) (, ,) (NP (NN b)))") == ["(TOP (NP (NN a)) (, ,) (NP (NN b)))"]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        INDENTED.encode("utf-8-sig"),
+        INDENTED.replace("\n", "\r\n").encode(),
+        INDENTED.encode("utf-16"),
+        gzip.compress(INDENTED.encode(), mtime=0),
+        f"# a header (with brackets)\n;; another\n*x* Copyright (C) *x*\n\n{INDENTED}",
+        INDENTED.replace("    ", "\xa0" * 4),
+        INDENTED.replace(" ", "\xa0"),
+    ],
+    ids=["bom", "crlf", "utf-16", "gzip", "comments", "no-break-indent", "no-break-everywhere"],
+)
+def test_the_way_a_file_was_saved_does_not_matter(read, data):
+    assert read(data) == [CLEAN]
+
+
+def test_chinese_treebank_markup_and_encoding(read):
+    text = (
+        "<DOC>\n<DOCID>X.01 (a)</DOCID>\n<HEADER>\n<DATE>1997-01-02</DATE>\n</HEADER>\n<S ID=1>\n"
+        "( (IP-HLN (NP-SBJ (PN 我们))\n\t(VP (VV 学习))) )\n</S>\n<S ID=2>( (NP (NN 中文)) )</S>\n"
+        "</DOC>\n"
+    )
+    assert read(text.encode("gb2312")) == [
+        "(TOP (IP (NP (PN 我们)) (VP (VV 学习))))",
+        "(TOP (NP (NN 中文)))",
+    ]
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u2009", "\u3000"])
+def test_a_unicode_space_stays_inside_its_token(space):
+    assert parse_tree(f"(NP (CD 5{space}000) (NN g))").words == (f"5{space}000", "g")
+
+
+def test_markup_and_comment_marks_are_words_inside_a_tree():
+    assert parse_tree("(X (SYM <b>) (CC &)\n(# #) (: ;))").words == ("<b>", "&", "#", ";")
+
+
+def test_a_surplus_bracket_between_trees_is_a_warning(read):
+    with pytest.warns(NpcWarning, match=r"a\.mrg, line 2: a surplus"):
+        assert read(f"{CLEAN}\n{CLEAN})\n{CLEAN}") == [CLEAN] * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (f"{CLEAN}\n{CLEAN[:-1]}\n{CLEAN}\n", 2),
+        (f"{BARE}\n{BARE[:-1]}\n{BARE}\n", 2),
+        (f"{CLEAN}\n{CLEAN}\n{CLEAN[:-2]}", 3),
+        (f"{INDENTED}{INDENTED[:-2]}\n{INDENTED}", 4),
+    ],
+)
+def test_an_unclosed_tree_is_an_error_or_is_skipped(read, text, line):
+    with pytest.raises(NpcError, match=rf"a\.mrg, line {line}: .*never closed"):
+        read(text)
+    errors = []
+    assert read(text, on_broken=errors.append) == [CLEAN, CLEAN]
+    assert len(errors) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"{CLEAN}\nOwls hunt.\n", "line 2: expected a tree.*'Owls hunt.'"),
+        ("(S\n (NP the owls))", "line 2: the word 'the' has no tag"),
+    ],
+)
+def test_what_is_not_a_tree_is_named(read, text, message):
+    with pytest.raises(NpcError, match=message):
+        read(text)
+
+
+def test_trees_without_words_are_left_out(read):
+    assert read("(())\n( (S (-NONE- *)))\n(TOP )\n(TOP (SYM *))") == ["(TOP (SYM *))"]
+
+
+def test_scanning_keeps_roots_and_gives_lines():
+    first, second = scan_trees(f"\n{INDENTED}{CLEAN}")
+    assert (first.line, first.last_line, second.line) == (2, 4, 5)
+    assert [label for label, _, _ in first.tree.brackets] == ["", "S", "NP-SBJ", "VP"]
+
+
+def test_parse_tree_wants_exactly_one():
+    with pytest.raises(NpcError, match="holds 2 trees"):
+        parse_tree(CLEAN + CLEAN)
+
+
+def test_a_very_deep_tree_reads_and_prints():
+    text = "(TOP " + "(S (NN a) " * 3000 + "(NN z)" + ")" * 3001
+    assert format_tree(parse_tree(text)) == text
+
+
+def test_the_unbalanced_masc_file_is_read_with_its_lines_named(shared):
+    with pytest.warns(NpcWarning) as caught:
+        trees = read_trees(shared / "treebanks/masc/enron-thread-159550.mrg")
+    assert "enron-thread-159550.mrg, line 349" in str(caught[0].message)
+    assert len(trees) > 20
