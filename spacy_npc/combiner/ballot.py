@@ -6,7 +6,8 @@ together, and the comma goes where most of them put it.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, count, pairwise
+from operator import ne
 
 from spacy_npc.combiner.cores import Cores, Proposal
 from spacy_npc.combiner.search import Span, heaviest_spans
@@ -46,13 +47,23 @@ class Ballot:
         self.tags = self._vote_on_tags()
         self.cores = Cores(self.tags, [b for analysis in analyses for b in analysis.brackets])
         self.whole = self.cores.of(0, len(self.words))
-        self.votes: dict[Proposal, list[float]] = defaultdict(lambda: [0.0] * len(analyses))
+        self.votes: dict[Proposal, list[float]] = {}
         self.chosen_by: list[set[Proposal]] = []
-        self._spellings: dict[Bracket, dict[Proposal, float]] = defaultdict(dict)
         self._depths: dict[Proposal, float] = defaultdict(float)
-        for member in range(len(analyses)):
-            self._count(member)
-        self.votes = dict(self.votes)
+        starts, ends = self.cores.starts, self.cores.ends
+        cores = [[(b[0], starts[b[1]], ends[b[2]]) for b in each.brackets] for each in analyses]
+        # For the few cores that some member gives punctuation, the vote for each way to write it.
+        self._spellings: dict[Bracket, dict[Proposal, float]] = {
+            core: defaultdict(float)
+            for own, analysis in zip(cores, analyses)
+            for core, bracket in zip(own, analysis.brackets)
+            if core != bracket
+        }
+        for member, analysis in enumerate(analyses):
+            written = numbered(analysis.brackets)
+            self._count(member, cores[member], written)
+            self._count_chain_orders(member, written)
+        self._deciders = list(zip(self.seniority, self.chosen_by))
 
     def support(self) -> dict[Proposal, float]:
         """The weighted mean of each proposal's probabilities."""
@@ -64,19 +75,21 @@ class Ballot:
 
     def tie_break(self, proposal: Proposal) -> float:
         """Slightly positive if the senior member's best tree has the proposal, else negative."""
-        pairs = zip(self.seniority, self.chosen_by)
-        return sum([say if proposal in chosen else -say for say, chosen in pairs])
+        total = 0.0
+        for say, chosen in self._deciders:
+            total += say if proposal in chosen else -say
+        return total
 
     def elect(self, confidences: Mapping[Proposal, float], threshold: float) -> Tree:
         """The tree whose brackets' confidences exceed the threshold by the most in all."""
-        gains: dict[Span, float] = defaultdict(float)
-        chains: dict[Span, list[Proposal]] = defaultdict(list)
-        for proposal, confidence in confidences.items():
-            if confidence > 0 and confidence > threshold - 2 * TIE_BREAK:
-                gain = confidence - threshold + self.tie_break(proposal)
-                if gain > 0:
-                    gains[proposal[0][1:]] += gain
-                    chains[proposal[0][1:]].append(proposal)
+        gains: dict[Span, float] = {}
+        chains: dict[Span, list[Proposal]] = {}
+        least = max(threshold - 2 * TIE_BREAK, 0)
+        for proposal in [each for each, confidence in confidences.items() if confidence > least]:
+            if (gain := confidences[proposal] - threshold + self.tie_break(proposal)) > 0:
+                span = proposal[0][1:]
+                gains[span] = gains.get(span, 0.0) + gain
+                chains.setdefault(span, []).append(proposal)
         if self.whole not in chains and (top := self._top_phrase(confidences)):
             gains[self.whole], chains[self.whole] = 1.0, [top]
         return self._assemble([chains[span] for span in heaviest_spans(gains)], confidences)
@@ -98,37 +111,41 @@ class Ballot:
             sequences[analysis.candidates[0].tags] += say
             for candidate in analysis.candidates:
                 sequences[candidate.tags] += share * candidate.probability
-        tags = []
-        for options in zip(*sequences):
-            if options.count(options[0]) == len(options):
-                tags.append(options[0])
-                continue
+        first, *others = sequences
+        tags = list(first)
+        for position in {at for own in others for at in compress(count(), map(ne, first, own))}:
             totals: dict[str, float] = defaultdict(float)
-            for tag, weight in zip(options, sequences.values()):
-                totals[tag] += weight
+            for sequence, weight in sequences.items():
+                totals[sequence[position]] += weight
             totals.pop(UNKNOWN_TAG, None)  # a member that does not tag abstains
-            tags.append(max(totals, key=totals.__getitem__))
+            tags[position] = max(totals, key=totals.__getitem__)
         return tuple(tags)
 
-    def _count(self, member: int) -> None:
+    def _count(self, member: int, cores: list[Bracket], written: list[Proposal]) -> None:
         analysis, share, say = self.analyses[member], self.shares[member], self.seniority[member]
-        starts, ends, votes = self.cores.starts, self.cores.ends, self.votes
-        written = numbered(analysis.brackets)
-        cores = [(label, starts[start], ends[end]) for label, start, end in analysis.brackets]
+        votes, spellings, blank = self.votes, self._spellings, [0.0] * len(self.analyses)
         probabilities = analysis.probabilities or [1.0] * len(cores)
         for spelling, core, probability in zip(written, cores, probabilities):
-            spellings = self._spellings[core]
-            spellings[spelling] = spellings.get(spelling, 0.0) + share * probability
-            repeat = spelling[1]
+            if core not in spellings:
+                votes.setdefault(spelling, blank.copy())[member] = probability
+                continue
+            spellings[core][spelling] += share * probability
             # Spellings of one core add up. More than 1 in all means a repeat: `(NP (NP ...) ,)`.
-            while (total := votes[core, repeat][member] + probability) > 1 + 1e-6:
-                votes[core, repeat][member] = 1.0
-                probability, repeat = total - 1, repeat + 1
-            votes[core, repeat][member] = min(total, 1.0)
+            for repeat in count(spelling[1]):
+                row = votes.setdefault((core, repeat), blank.copy())
+                probability += row[member]
+                row[member] = min(probability, 1.0)
+                if (probability := probability - 1) < 1e-6:
+                    break
         best = analysis.candidates[0].nodes
         self.chosen_by.append(set(numbered([cores[node] for node in best])))
         for node in best:
-            self._spellings[cores[node]][written[node]] += say
+            if cores[node] in spellings:
+                spellings[cores[node]][written[node]] += say
+
+    def _count_chain_orders(self, member: int, written: list[Proposal]) -> None:
+        """A Borda count: a bracket sinks for each that is above it, and rises for each below."""
+        analysis, share, say = self.analyses[member], self.shares[member], self.seniority[member]
         spans = [bracket[1:] for bracket in analysis.brackets]
         for rank, (probability, _, nodes) in enumerate(analysis.candidates):
             weight = share * probability + (0 if rank else say)
@@ -152,29 +169,29 @@ class Ballot:
             _, core_start, core_end = chain[0][0]
             while enclosing[-1][0] <= core_start:
                 enclosing.pop()
-            spelled = [(self._spell(proposal), confidences[proposal]) for proposal in chain]
-            if len(spelled) > 1:
-                spelled.sort(key=lambda pair: self._place_in_chain(pair[0]))
-            for ((label, start, end), _), confidence in spelled:
+            if len(chain) > 1:
+                chain.sort(key=self._place_in_chain)
+            for proposal in chain:
+                label, start, end = self._spell(proposal)[0]
                 parent = enclosing[-1]
-                start, end = max(start, parent[2]), min(end, parent[1])
-                parent[2] = end
+                start = start if start > parent[2] else parent[2]
+                parent[2] = end = end if end < parent[1] else parent[1]
                 enclosing.append([core_end, end, start])
                 brackets.append((label, start, end))
-                kept.append(confidence)
+                kept.append(confidences[proposal])
         return Tree(self.words, self.tags, tuple(brackets), tuple(kept))
 
     def _spell(self, proposal: Proposal) -> Proposal:
         """The proposal with the punctuation that most of its backers give it."""
-        (_, start, end), repeat = proposal
-        spellings = self._spellings.get(proposal[0], {})
-        if repeat < len(spellings):
+        core, repeat = proposal
+        spellings = self._spellings.get(core)
+        if spellings and repeat < len(spellings):
             return sorted(spellings, key=spellings.__getitem__, reverse=True)[repeat]
-        if (start, end) == self.whole:
-            return (proposal[0][0], 0, len(self.words)), repeat
+        if proposal not in self.votes and core[1:] == self.whole:
+            return (core[0], 0, len(self.words)), repeat
         return proposal
 
-    def _place_in_chain(self, spelling: Proposal) -> tuple[int, float, int, int]:
-        (label, start, end), repeat = spelling
+    def _place_in_chain(self, proposal: Proposal) -> tuple[int, float, int, int]:
+        (label, start, end), repeat = spelling = self._spell(proposal)
         usual = _USUAL_DEPTH.get(label, len(_USUAL_DEPTH))
         return start - end, self._depths.get(spelling, 0.0), usual, repeat

@@ -4,6 +4,7 @@ The chart has cells for the given spans only. Spans compete only with those that
 each group linked by crossings is searched alone, and a span that crosses nothing costs no search.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Optional
@@ -16,14 +17,28 @@ _Chosen = Optional[tuple[Span, "_Chosen", "_Chosen"]]  # noqa: UP045
 
 def heaviest_spans(weights: Mapping[Span, float]) -> list[Span]:
     """The non-crossing spans with the greatest total weight, in pre-order."""
+    spans = sorted([span for span, weight in weights.items() if weight > 0], key=_preorder)
+    if _are_nested(spans):
+        return spans
     chosen: list[Span] = []
-    for group in crossing_groups(span for span, weight in weights.items() if weight > 0):
+    for group in crossing_groups(spans):
         chosen += group if len(group) == 1 else _search(group, weights)
     return sorted(chosen, key=_preorder)
 
 
 def _preorder(span: Span) -> Span:
     return span[0], -span[1]
+
+
+def _are_nested(spans: list[Span]) -> bool:
+    enclosing = [math.inf]
+    for start, end in spans:
+        while enclosing[-1] <= start:
+            enclosing.pop()
+        if end > enclosing[-1]:
+            return False
+        enclosing.append(end)
+    return True
 
 
 def crossing_groups(spans: Iterable[Span]) -> list[list[Span]]:
