@@ -1,6 +1,6 @@
 """The corpus reader. spaCy's own drops extension values when it cuts Docs into sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -40,6 +40,11 @@ class TreeCorpus:
         for tree in islice(trees, self.limit or None):
             predicted = doc_from_words(nlp.vocab, [tree.words])
             yield Example(predicted, doc_from_trees(nlp.vocab, [tree]))
+
+
+def is_placeholder(examples: Iterable[Example]) -> bool:
+    """Whether these are what `nlp.initialize()` passes when it is given no examples."""
+    return all([token.text for token in each.reference] == ["x", "y", "z"] for each in examples)
 
 
 def read_gold_trees(path: Path | None, vocab: Vocab) -> Iterator[Tree]:

@@ -19,7 +19,7 @@ from spacy_npc.parser.oracle import GoldStates, replay
 from spacy_npc.pipeline import storage
 from spacy_npc.pipeline.annotating import annotate_as_member, given_tags
 from spacy_npc.pipeline.architectures import ParserInput
-from spacy_npc.pipeline.corpus import NO_GOLD_TREES
+from spacy_npc.pipeline.corpus import NO_GOLD_TREES, is_placeholder
 from spacy_npc.pipeline.members import Prediction, analyse_docs, analyse_in_pieces
 from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS, SavedAsFiles, SavedFiles, settings_file
 from spacy_npc.pipeline.sentences import Sentence, batches_by_length
@@ -31,8 +31,6 @@ FORMAT_VERSION = 1
 MAX_SENTENCE_WORDS = 5000
 _BATCH_WORDS = 1500
 _WEIGHTS_FILE = "model"
-# What `nlp.initialize()` passes when it is given no examples.
-_PLACEHOLDER_WORDS = ["x", "y", "z"]
 
 
 def bundled_parser_folder(lang: str) -> Path | None:
@@ -126,11 +124,7 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
         """
         validate_get_examples(get_examples, "ShiftReduceParser.initialize")
         golds = [gold for example in get_examples() for gold in storage.read_all(example.reference)]
-        is_placeholder = all(
-            [token.text for token in example.reference] == _PLACEHOLDER_WORDS
-            for example in get_examples()
-        )
-        if not golds and not is_placeholder:
+        if not golds and not is_placeholder(get_examples()):
             raise NpcError(f"No gold trees were found to train '{self.name}' on. {NO_GOLD_TREES}")
         if source is not None:
             folder = bundled_parser_folder(self.lang) if source == "bundled" else Path(source)
