@@ -32,7 +32,7 @@ RECIPES = {
         "and its scores are of no use. For a real parser, choose the corpus `english`.",
         steps=150,
     ),
-    "english": Recipe("The open treebanks MASC, GUM and CRAFT.", steps=12_000),
+    "english": Recipe("The open treebanks MASC, GUM and CRAFT.", steps=7_000),
     "ptb": Recipe("The Penn Treebank: sections 2-21, 22 and 23."),
     "ctb": Recipe("The Chinese Treebank: articles 1-270 and 400-1151, 301-325, 271-300.", "zh"),
     "custom": Recipe("A treebank of your own."),

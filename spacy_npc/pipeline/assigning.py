@@ -46,7 +46,7 @@ def assign_member(doc: Doc, name: str, value: Any) -> None:
     faults = []
     for position, item in enumerate(items):
         try:
-            offered += _analyses_in(item, known[position] if position < len(known) else None)
+            offered += analyses_in(item, known[position] if position < len(known) else None)
         except NpcError as fault:
             offered.append(None)
             faults.append(str(fault))
@@ -73,7 +73,7 @@ def _trees_in(item: Any) -> list[Tree]:
         source = f"The tree {item[:40]!r}"
         return [clean(found.tree, keep_function_tags=True) for found in scan_trees(item, source)]
     if isinstance(item, Constituent):
-        return [item._subtree()]
+        return [item._view.tree.subtree(item._node)]
     if isinstance(item, nltk.Tree):
         return [from_nltk(item)]
     raise NpcError(f"{item!r:.60} is not a tree. Give a bracket string or an nltk.Tree.")
@@ -86,7 +86,8 @@ def _one_tree(item: Any) -> Tree:
     return trees[0]
 
 
-def _analyses_in(item: Any, sentence: Sentence | None) -> list[Analysis | None]:
+def analyses_in(item: Any, sentence: Sentence | None) -> list[Analysis | None]:
+    """What a member gave for one sentence, in any of the forms in `docs/members.md`."""
     if item is None:
         return [None]
     if isinstance(item, Mapping):

@@ -2,26 +2,22 @@
 
 import copyreg
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from spacy.pipeline import Pipe
-from spacy.tokens import Doc
-from spacy.util import minibatch
 from thinc.api import get_torch_default_device
 
 from spacy_npc.errors import NpcError
-from spacy_npc.pipeline.annotating import annotate_as_member, warn_of_gaps
 from spacy_npc.pipeline.benepar_model import BeneparModel, locate_model
-from spacy_npc.pipeline.members import analyse_docs, analyse_in_pieces
+from spacy_npc.pipeline.members import Member, analyse_in_pieces, analyse_tolerantly
 from spacy_npc.pipeline.sentences import Sentence, batches_by_length
 from spacy_npc.trees.analysis import Analysis
 
 _SAVED_MODEL = "model"
 
 
-class Benepar(Pipe):
+class Benepar(Member):
     """The model loads at first use, so that a saved pipeline can supply its own copy."""
 
     def __init__(
@@ -56,22 +52,6 @@ class Benepar(Pipe):
             self._loaded = BeneparModel(self.path, temperature=self.temperature, device=device)
         return self._loaded
 
-    def __call__(self, doc: Doc) -> Doc:
-        self._annotate([doc])
-        return doc
-
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        for docs in minibatch(stream, size=batch_size):
-            try:
-                self._annotate(docs)
-                yield from docs
-            except Exception as error:
-                self.get_error_handler()(self.name, self, docs, error)
-
-    def _annotate(self, docs: Sequence[Doc]) -> None:
-        for doc, (sentences, analyses) in zip(docs, analyse_docs(docs, self.analyse)):
-            annotate_as_member(doc, self.name, sentences, analyses)
-
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
         network = self.network
         return analyse_in_pieces(
@@ -79,21 +59,11 @@ class Benepar(Pipe):
         )
 
     def _analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
-        analyses: list[Analysis | None] = [None] * len(sentences)
-        pending = batches_by_length(sentences, self.batch_words)
-        while pending:
-            batch = pending.pop()
-            try:
-                found = self.network.analyse([_as_input(sentences[index]) for index in batch])
-            except Exception as error:  # benepar fails by assertion, StopIteration and more
-                if len(batch) > 1:
-                    pending += [[index] for index in batch]
-                else:
-                    warn_of_gaps(self.name, [sentences[batch[0]]], f"benepar raised {error!r}.")
-                continue
-            for index, analysis in zip(batch, found):
-                analyses[index] = analysis
-        return analyses
+        batches = batches_by_length(sentences, self.batch_words)
+        return analyse_tolerantly(self.name, sentences, batches, self._analyse_batch)
+
+    def _analyse_batch(self, batch: Sequence[Sentence]) -> list[Analysis]:
+        return self.network.analyse([_as_input(sentence) for sentence in batch])
 
     def to_disk(self, path: str | Path, *, exclude: Any = ()) -> None:
         """Copy the model in, so that the saved pipeline stands alone."""

@@ -5,8 +5,9 @@ from typing import Any
 
 from spacy.tokens import Doc, Span, Token
 
+from spacy_npc.errors import warn
 from spacy_npc.pipeline import storage
-from spacy_npc.pipeline.constituents import Constituent, TreeView
+from spacy_npc.pipeline.constituents import Constituent, TreeView, Which, constituents_at
 from spacy_npc.trees.analysis import Analysis
 
 
@@ -15,11 +16,38 @@ class SentenceTrees(tuple[Constituent, ...]):
 
     @classmethod
     def read(cls, doc: Doc, member: str | None = None) -> "SentenceTrees":
-        return cls(TreeView(placed).root for placed in storage.read_all(doc, member))
+        return cls(TreeView(*placed).root for placed in storage.read_all(doc, member))
 
     @property
     def analyses(self) -> list[Analysis]:
         return [root._view.analysis for root in self]
+
+    def find(self, label: str, *others: str, which: Which = "all") -> list[Constituent]:
+        return [node for root in self for node in root.find(label, *others, which=which)]
+
+    def search(self, pattern: str) -> list[Constituent]:
+        """Matches in all sentences. One that is too deep to search is left out, with a warning."""
+        from spacy_npc.trees.search import TooDeepError, compile_pattern
+
+        compile_pattern(pattern)  # a bad pattern is an error even where there are no trees
+        found = []
+        for root in self:
+            try:
+                found += root.search(pattern)
+            except TooDeepError as error:
+                warn(str(error))
+        return found
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [root.to_json() for root in self]
+
+    def to_spans(self) -> list[Span]:
+        """A labelled Span for each phrase, ready for `doc.spans[key] = ...`."""
+        return [
+            root._view.sentence.span(i, j, label)
+            for root in self
+            for label, i, j in root._view.tree.brackets
+        ]
 
 
 class MemberTrees(MutableMapping[str, SentenceTrees]):
@@ -82,17 +110,12 @@ def set_doc_parses(doc: Doc, by_member: Any) -> None:
 
 
 def get_span_parse(span: Span) -> Constituent | None:
-    tokens = [token.i for token in span if not token.text.isspace()]
-    placed = storage.read_at(span.doc, tokens[0]) if tokens else None
-    if placed is None or tokens[-1] > placed.sentence.tokens[-1]:
-        return None
-    start = placed.sentence.tokens.index(tokens[0])
-    return TreeView(placed).highest(start, start + len(tokens))
+    return next(iter(constituents_at(span)), None)
 
 
 def get_token_parse(token: Token) -> Constituent | None:
     placed = storage.read_at(token.doc, token.i)
-    return placed and TreeView(placed).leaf(placed.sentence.tokens.index(token.i))
+    return placed and TreeView(*placed).leaf(placed.sentence.tokens.index(token.i))
 
 
 _EXTENSIONS: list[tuple[Any, str, dict[str, Any]]] = [

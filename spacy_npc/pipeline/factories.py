@@ -30,6 +30,10 @@ _SCORE_WEIGHTS = {
     "parse_crossing": None,
 }
 _ASSIGNS = ["doc._.parse", "token.tag", "token.is_sent_start", "doc.sents"]
+MEMBER_META: dict[str, Any] = {
+    "assigns": [*_ASSIGNS, MEMBER_MARK],
+    "default_score_weights": _SCORE_WEIGHTS,
+}
 
 # Spelled out, so that a saved config does not depend on the architectures' defaults.
 _PARSER_MODEL = {
@@ -54,7 +58,6 @@ _PARSER_MODEL = {
 
 @Language.factory(
     "npc_parser",
-    assigns=[*_ASSIGNS, MEMBER_MARK],
     default_config={
         "model": _PARSER_MODEL,
         "beam_width": 8,
@@ -62,7 +65,7 @@ _PARSER_MODEL = {
         "temperature": 1.5,
         "scorer": _SCORER,
     },
-    default_score_weights=_SCORE_WEIGHTS,
+    **MEMBER_META,
 )
 def make_parser(
     nlp: Language,
@@ -85,6 +88,7 @@ def make_parser(
     "npc_combiner",
     assigns=_ASSIGNS,
     default_config={
+        "model": None,
         "members": None,
         "weights": {},
         "label_maps": {},
@@ -97,6 +101,7 @@ def make_parser(
 def make_combiner(
     nlp: Language,
     name: str,
+    model: Model | None,
     members: list[str] | None,
     weights: dict[str, float],
     label_maps: dict[str, dict[str, str | None]],
@@ -104,12 +109,13 @@ def make_combiner(
     threshold: float,
     scorer: Callable | None,
 ) -> Any:
-    from spacy_npc.pipeline.combiner import Combiner
+    from spacy_npc.pipeline.trainable_combiner import TrainableCombiner
 
     register_extensions()
-    return Combiner(
+    return TrainableCombiner(
         nlp,
         name,
+        model=model,
         members=members,
         weights=weights,
         label_maps=label_maps,
@@ -121,14 +127,13 @@ def make_combiner(
 
 @Language.factory(
     "npc_benepar",
-    assigns=[*_ASSIGNS, MEMBER_MARK],
     default_config={
         "model": "benepar_en3",
         "temperature": 1.5,
         "batch_words": 400,
         "scorer": _SCORER,
     },
-    default_score_weights=_SCORE_WEIGHTS,
+    **MEMBER_META,
 )
 def make_benepar(
     nlp: Language,

@@ -1,15 +1,19 @@
-"""What the parsing components share: batching across Docs, and sentences too long to take whole."""
+"""What the parsing components share: batching across Docs, and surviving hard sentences."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 import torch
+from spacy.pipeline import Pipe
 from spacy.tokens import Doc
+from spacy.util import minibatch
 
 from spacy_npc.errors import warn
+from spacy_npc.pipeline.annotating import annotate_as_member, warn_of_gaps
 from spacy_npc.pipeline.sentences import Sentence, sentences_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reshaping import join_trees
@@ -33,6 +37,52 @@ def analyse_docs(docs: Iterable[Doc], analyse: Analyse) -> list[Prediction]:
     by_doc = [sentences_of(doc) for doc in docs]
     analyses = iter(analyse([sentence for sentences in by_doc for sentence in sentences]))
     return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
+
+
+class Member(Pipe):
+    """A parser that is trained elsewhere. It sees the sentences of a whole batch of Docs."""
+
+    name: str
+
+    def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
+        raise NotImplementedError
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for docs in minibatch(stream, size=batch_size):
+            try:
+                self._annotate(docs)
+                yield from docs
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        for doc, (sentences, analyses) in zip(docs, analyse_docs(docs, self.analyse)):
+            annotate_as_member(doc, self.name, sentences, analyses)
+
+
+def analyse_tolerantly(
+    name: str, sentences: Sequence[Sentence], batches: Sequence[list[int]], analyse: Analyse
+) -> list[Analysis | None]:
+    """A batch that raises is tried a sentence at a time. One warning tells of those that fail."""
+    analyses: list[Analysis | None] = [None] * len(sentences)
+    cause = ""
+    pending = deque(batches)
+    while pending:
+        batch = pending.popleft()
+        try:
+            for index, analysis in zip(batch, analyse([sentences[index] for index in batch])):
+                analyses[index] = analysis
+        except Exception as error:  # other people's parsers fail in every way
+            if len(batch) > 1:
+                pending += ([index] for index in batch)
+            else:
+                cause = cause or f"It raised {error!r:.200}."
+    warn_of_gaps(name, [s for s, analysis in zip(sentences, analyses) if analysis is None], cause)
+    return analyses
 
 
 def analyse_in_pieces(

@@ -117,6 +117,17 @@ def read_all(doc: Doc, name: str | None = None) -> list[Placed]:
     return [_fit(sentence, located) for sentence, located in groups]
 
 
+def read_members_at(sentence: Sentence) -> dict[str, Analysis]:
+    """The analysis of each member that has one of exactly this sentence."""
+    names = _entry(sentence.doc, sentence.start_char)["members"]
+    found = {name: read_at(sentence.doc, sentence.tokens[0], name) for name in names}
+    return {
+        name: placed.analysis
+        for name, placed in found.items()
+        if placed and placed.sentence.tokens == sentence.tokens
+    }
+
+
 def read_at(doc: Doc, token: int, name: str | None = None) -> Placed | None:
     """The one of `read_all` that covers a word, found without reading the others."""
     last_char = doc[token].idx + len(doc[token]) - 1

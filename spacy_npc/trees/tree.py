@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 ROOT_LABEL = "TOP"
+ROOT_INDEX = -1
 UNKNOWN_LABEL = "X"
 UNKNOWN_TAG = "XX"
 
@@ -45,7 +47,7 @@ class Tree:
         return len(self.words)
 
     def children(self) -> list[list[Child]]:
-        """The children of each bracket, and last (so at index -1) those of the root."""
+        """The children of each bracket, and last (so at `ROOT_INDEX`) those of the root."""
         children: list[list[Child]] = [[] for _ in range(len(self.brackets) + 1)]
         open_brackets = [-1]
         upcoming = 0
@@ -58,6 +60,29 @@ class Tree:
             while len(open_brackets) > 1 and self.brackets[open_brackets[-1]][2] == position + 1:
                 open_brackets.pop()
         return children
+
+    def subtree(self, node: Child) -> "Tree":
+        """The node's words alone, with the node under the root. The root gives the whole tree."""
+        _, start, end, index = node
+        if index == ROOT_INDEX:
+            return self
+        first = last = index or 0
+        while index is not None and last < len(self.brackets) and self.brackets[last][1] < end:
+            last += 1
+        return Tree(
+            self.words[start:end],
+            self.tags[start:end],
+            tuple((label, i - start, j - start) for label, i, j in self.brackets[first:last]),
+            None if self.confidences is None else self.confidences[first:last],
+        )
+
+    def depth(self) -> int:
+        """The most phrases that lie over any one word."""
+        changes = [0] * (len(self) + 1)
+        for _, start, end in self.brackets:
+            changes[start] += 1
+            changes[end] -= 1
+        return max(accumulate(changes))
 
     def relabelled(self, rename: Callable[[str], str | None]) -> "Tree":
         """Rename each phrase, or splice it out where `rename` gives None."""
