@@ -8,11 +8,13 @@ from typing import Any
 
 import typer
 
+from spacy_npc.cli.candidates import candidates
 from spacy_npc.cli.combine import combine
 from spacy_npc.cli.convert import convert
 from spacy_npc.cli.evaluate import evaluate
 from spacy_npc.cli.parse import parse
 from spacy_npc.cli.prepare import prepare
+from spacy_npc.cli.report import report
 from spacy_npc.cli.tune import tune
 from spacy_npc.cli.workflow import workflow
 from spacy_npc.errors import NpcError, NpcWarning
@@ -30,8 +32,10 @@ app.command()(parse)
 app.command()(combine)
 app.command()(tune)
 app.command()(evaluate)
+app.command()(report)
 app.command()(convert)
 app.command()(prepare)
+app.command()(candidates)
 app.add_typer(workflow, name="workflow")
 
 

@@ -15,6 +15,16 @@ class Panel(NamedTuple):
 
     analyses: Sequence[Analysis]
     weights: Sequence[float]
+    threshold: float = 0.5
+
+    @classmethod
+    def of(
+        cls, row: Sequence[Analysis | None], weights: Sequence[float], threshold: float
+    ) -> "Panel":
+        """Without the members that failed. If only weightless ones are left, they count equally."""
+        shares = [weight for analysis, weight in zip(row, weights) if analysis]
+        shares = shares if any(shares) else [1.0] * len(shares)
+        return cls([analysis for analysis in row if analysis], shares, threshold)
 
 
 class CombinerNetwork(Protocol):

@@ -1,19 +1,23 @@
-"""The `npc_combiner` component."""
+"""The `npc_combiner` component, apart from its training."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from spacy.language import Language
-from spacy.pipeline import Pipe
+from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.util import minibatch
+from thinc.api import Model
 
 from spacy_npc.combiner.labels import map_labels
+from spacy_npc.combiner.panel import Panel
 from spacy_npc.combiner.selection import select
 from spacy_npc.combiner.voting import check_threshold, check_weights, vote
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.pipeline import stock_benepar, storage
 from spacy_npc.pipeline.annotating import annotate, warn_of_gaps
+from spacy_npc.pipeline.learned import Learned, bundled_combiner_folder
 from spacy_npc.pipeline.members import Prediction
 from spacy_npc.pipeline.membership import (
     PARSER_FACTORY,
@@ -26,13 +30,14 @@ from spacy_npc.pipeline.parser import ShiftReduceParser, bundled_parser_folder
 from spacy_npc.pipeline.saving import SavedAsFiles, SavedFiles, settings_file
 from spacy_npc.pipeline.sentences import Sentence, sentences_of
 from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.tree import Tree
 
 FORMAT_VERSION = 1
 METHODS = ("auto", "vote", "select")
 _PARSER_FOLDER = "parser"
 
 
-class Combiner(SavedAsFiles, Pipe):
+class Combiner(SavedAsFiles, TrainablePipe):
     """Members are looked up each time it runs, since a pipeline can change after `add_pipe`."""
 
     def __init__(
@@ -40,6 +45,7 @@ class Combiner(SavedAsFiles, Pipe):
         nlp: Language,
         name: str,
         *,
+        model: Model | None,
         members: Sequence[str] | None,
         weights: Mapping[str, float],
         label_maps: Mapping[str, Mapping[str, str | None]],
@@ -51,7 +57,9 @@ class Combiner(SavedAsFiles, Pipe):
             raise NpcError(f"'{name}' has no method {method!r}. Use one of {', '.join(METHODS)}.")
         check_weights([*weights.values(), 1.0])
         check_threshold(threshold)
+        self.vocab = nlp.vocab
         self.name = name
+        self.cfg: dict[str, Any] = {}
         self.scorer = scorer
         self.chosen_members = None if members is None else list(dict.fromkeys(members))
         self.weights = dict(weights)
@@ -59,6 +67,8 @@ class Combiner(SavedAsFiles, Pipe):
         self.method = method
         self.threshold = threshold
         self._nlp = nlp
+        self._learned = Learned(model)
+        self._may_take_bundled_model = model is None and method == "auto"
         self._saved_weights: dict[str, float] = {}
         self._own_parser: ShiftReduceParser | None = None
         self._own_parser_config: dict[str, Any] = {}
@@ -66,8 +76,20 @@ class Combiner(SavedAsFiles, Pipe):
         stock_benepar.keep_benepar_data_plain()
 
     @property
+    def model(self) -> Model | None:  # type: ignore[override]
+        """None if it only votes or selects. A bare one takes the bundled model at first use."""
+        if self._may_take_bundled_model:
+            if folder := bundled_combiner_folder(self._nlp.lang):
+                self._load_model(SavedFiles.from_folder(folder))
+                self._learned.trained_on = None
+            self._may_take_bundled_model = False
+        return self._learned.model
+
+    @property
     def members(self) -> list[str]:
         """The members' names, as far as the pipeline shows them."""
+        if self._learned.fixed_members is not None:
+            return list(self._learned.fixed_members)
         roster = self._roster()
         saved = [name for name in self._saved_weights if name in self._nlp.component_names]
         own = [PARSER_FACTORY] if roster.needs_bundled_parser else []
@@ -94,35 +116,69 @@ class Combiner(SavedAsFiles, Pipe):
     def predict(self, docs: Sequence[Doc]) -> list[Prediction]:
         roster, members = self._roster(), self.members
         self._run_own_members(docs, roster)
-        predictions = []
-        for doc in docs:
-            sentences = sentences_of(doc)
-            names = self._voters(doc, members, roster) if sentences else []
-            columns = [self._analyses(doc, name, sentences) for name in names]
-            weights = [self.weight(name) for name in names]
-            combined = [self._combine(row, weights) for row in zip(*columns)]
-            predictions.append(Prediction(sentences, combined or [None] * len(sentences)))
-        return predictions
+        by_doc = [sentences_of(doc) for doc in docs]
+        panels = []
+        for doc, sentences in zip(docs, by_doc):
+            if sentences:
+                panels += self._panels(doc, self._voters(doc, members, roster), sentences)
+        analyses = (tree and Analysis.from_tree(tree) for tree in self._combine(panels))
+        return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Prediction]) -> None:
         for doc, (sentences, analyses) in zip(docs, predictions):
             annotate(doc, sentences, analyses)
 
-    def _combine(self, row: Sequence[Analysis | None], weights: Sequence[float]) -> Analysis | None:
-        analyses = [analysis for analysis in row if analysis]
-        if not analyses:
+    def combine_rows(
+        self,
+        rows: Sequence[Sequence[Analysis | None]],
+        weights: Sequence[float] | None = None,
+        threshold: float | None = None,
+    ) -> list[Tree | None]:
+        """Combine without Docs. A row has each member's analysis of a sentence, or None.
+
+        Where there are as many as the component has members, they are taken to be those, in
+        order, and get their label maps and, by default, their weights.
+        """
+        count, expected = len(rows[0]) if rows else 0, self._learned.fixed_members
+        if rows and expected is not None and count != len(expected):
+            raise NpcError(
+                f"'{self.name}' was trained on the members {', '.join(expected)}, and is given "
+                f"{count}. Give those {len(expected)} parsers' trees, in that order."
+            )
+        names = expected or self.chosen_members or []
+        if len(names) == count:
+            weights = weights or [self.weight(name) for name in names]
+            rows = [[self._mapped(*pair) for pair in zip(names, row)] for row in rows]
+        threshold = self.threshold if threshold is None else threshold
+        return self._combine([Panel.of(row, weights or [1.0] * count, threshold) for row in rows])
+
+    def _combine(self, panels: Sequence[Panel]) -> list[Tree | None]:
+        trees: list[Tree | None] = [None] * len(panels)
+        if self.method == "auto" and self.model is not None:
+            self._require_weights()
+            trees = self._learned.combine(panels)
+        return [tree or self._combine_by_rule(panel) for tree, panel in zip(trees, panels)]
+
+    def _combine_by_rule(self, panel: Panel) -> Tree | None:
+        if not panel.analyses:
             return None
-        shares = [weight for analysis, weight in zip(row, weights) if analysis]
-        shares = shares if any(shares) else [1.0] * len(shares)
         if self.method == "select":
-            return Analysis.from_tree(select(analyses, shares))
-        return Analysis.from_tree(vote(analyses, shares, threshold=self.threshold))
+            return select(panel.analyses, panel.weights)
+        return vote(panel.analyses, panel.weights, threshold=panel.threshold)
+
+    def _require_weights(self) -> None:
+        if not self._learned.has_weights:
+            raise NpcError(
+                f"The model of '{self.name}' has no weights. Initialise and train it (see "
+                "docs/training-combiners.md), or leave `model` out of its config."
+            )
 
     def _roster(self) -> Roster:
         has_parser = self._own_parser or bundled_parser_folder(self._nlp.lang)
-        return take_roster(
-            self._nlp, self.name, self.chosen_members, has_bundled_parser=bool(has_parser)
-        )
+        if self._learned.trained_on is not None:
+            has_parser = None  # its user chose its members
+        chosen = self._learned.fixed_members or self.chosen_members
+        return take_roster(self._nlp, self.name, chosen, has_bundled_parser=bool(has_parser))
 
     def _run_own_members(self, docs: Sequence[Doc], roster: Roster) -> None:
         if roster.stock_benepars:
@@ -144,6 +200,9 @@ class Combiner(SavedAsFiles, Pipe):
     def _voters(self, doc: Doc, members: list[str], roster: Roster) -> list[str]:
         """The members that have run on this Doc."""
         on_doc = storage.member_names(doc)
+        expected = self._learned.fixed_members
+        if expected is not None:
+            self._check_members(expected, on_doc)
         require_known(
             self.name,
             {
@@ -151,49 +210,90 @@ class Combiner(SavedAsFiles, Pipe):
                 "weights": [name for name in self.weights if name not in self._saved_weights],
                 "label_maps": [name for name in self.label_maps if name not in self._saved_weights],
             },
-            [*self._nlp.component_names, *on_doc],
+            [*self._nlp.component_names, *on_doc, *(self._learned.trained_on or ())],
         )
-        names = self.chosen_members or list(dict.fromkeys([*members, *on_doc]))
+        names = expected or self.chosen_members or list(dict.fromkeys([*members, *on_doc]))
         voters = [name for name in names if name in on_doc and name not in roster.disabled]
         if not voters and all(name in roster.disabled for name in names):
             cause = "all are disabled" if names else f"no parser is bundled for '{self._nlp.lang}'"
+            if not names and self._learned.trained_on:
+                cause = f"it was trained on {', '.join(self._learned.trained_on)}"
             raise NpcError(
                 f"'{self.name}' has no members: {cause}. Put a trained npc_parser, an npc_benepar "
                 "or a component that sets doc._.parses before it (see docs/training.md)."
             )
         for name in dict.fromkeys([*names, *([] if self.chosen_members else self._saved_weights)]):
-            if name not in voters and name not in self._warned:
-                self._warned.add(name)
-                warn(f"'{self.name}' leaves out its member '{name}': {_absence(name, roster)}.")
+            if name not in voters:
+                self._leave_out(name, _absence(name, roster))
         if voters:
             check_weights([self.weight(name) for name in names])
         return voters
+
+    def _check_members(self, expected: list[str], on_doc: list[str]) -> None:
+        """A model that is tied to its members needs them all, and cannot read others."""
+        given = self.chosen_members or [*on_doc, *self._nlp.component_names]
+        missing = [name for name in expected if name not in given]
+        if missing or len(self.chosen_members or expected) != len(expected):
+            raise NpcError(
+                f"'{self.name}' was trained on the members {', '.join(expected)}, and is given "
+                f"{', '.join(self.chosen_members or on_doc) or 'none'}. Put those parsers before "
+                "it under those names, or train a combiner on the members that you have."
+            )
+        for name in () if self.chosen_members else on_doc:
+            if name not in expected:
+                self._leave_out(name, f"it was trained on {', '.join(expected)} only")
+
+    def _leave_out(self, name: str, reason: str) -> None:
+        if name not in self._warned:
+            self._warned.add(name)
+            warn(f"'{self.name}' leaves out its member '{name}': {reason}.")
+
+    def _panels(self, doc: Doc, names: list[str], sentences: list[Sentence]) -> list[Panel]:
+        columns = [self._analyses(doc, name, sentences) for name in names]
+        weights = [self.weight(name) for name in names]
+        rows = zip(*columns) if columns else [()] * len(sentences)
+        return [Panel.of(row, weights, self.threshold) for row in rows]
 
     def _analyses(self, doc: Doc, name: str, sentences: list[Sentence]) -> list[Analysis | None]:
         by_tokens = {each.sentence.tokens: each.analysis for each in storage.read_all(doc, name)}
         found = [by_tokens.get(sentence.tokens) for sentence in sentences]
         gaps = (sentence for sentence, analysis in zip(sentences, found) if analysis is None)
         warn_of_gaps(name, [each for each in gaps if not storage.has_failed(each, name)])
+        return [self._mapped(name, analysis) for analysis in found]
+
+    def _mapped(self, name: str, analysis: Analysis | None) -> Analysis | None:
         mapping = self.label_maps.get(name)
-        return [each and map_labels(each, mapping) for each in found] if mapping else found
+        return map_labels(analysis, mapping) if analysis and mapping else analysis
 
     def to_files(self) -> dict[str, bytes]:
         files = {}
         if self._roster().needs_bundled_parser:
             parser_files = self._parser().to_files()
             files = {f"{_PARSER_FOLDER}/{name}": data for name, data in parser_files.items()}
-        return files | settings_file(
-            FORMAT_VERSION,
-            members=[[name, self.weight(name)] for name in self.members],
-            parser_config=self._own_parser_config if files else None,
+        learned = self._learned.files() if self.model is not None else {}
+        return (
+            files
+            | learned
+            | settings_file(
+                FORMAT_VERSION,
+                members=[[name, self.weight(name)] for name in self.members],
+                parser_config=self._own_parser_config if files else None,
+                model=self._learned.settings(),
+            )
         )
 
     def from_files(self, files: SavedFiles) -> None:
+        self._load_model(files)
         with files.settings(FORMAT_VERSION) as settings:
             self._saved_weights = dict(settings["members"])
             self._own_parser, self._own_parser_config = None, settings["parser_config"] or {}
         if self._own_parser_config:
             self._parser().from_files(files.within(_PARSER_FOLDER))
+
+    def _load_model(self, files: SavedFiles) -> None:
+        with files.settings(FORMAT_VERSION) as settings:
+            self._learned.load(settings.get("model"), files)
+        self._may_take_bundled_model = False
 
 
 def _absence(name: str, roster: Roster) -> str:

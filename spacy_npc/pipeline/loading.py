@@ -6,6 +6,7 @@ import spacy
 from spacy.language import Language
 
 from spacy_npc.errors import NpcError
+from spacy_npc.pipeline.combiner import Combiner
 
 
 def load_pipeline(name_or_folder: str | Path | None) -> Language:
@@ -24,3 +25,15 @@ def load_pipeline(name_or_folder: str | Path | None) -> Language:
             f"The pipeline '{name_or_folder}' cannot be loaded: {cause} Name an installed pipeline "
             "or a saved one's folder, such as `spacy train`'s model-best."
         ) from error
+
+
+def load_combiner(name_or_folder: str | Path | None) -> Combiner:
+    """The last `npc_combiner` of such a pipeline."""
+    nlp = load_pipeline(name_or_folder)
+    combiners = [pipe for _, pipe in nlp.components if isinstance(pipe, Combiner)]
+    if not combiners:
+        raise NpcError(
+            f"The pipeline '{name_or_folder}' has no npc_combiner, only {nlp.component_names}. "
+            "Name a pipeline with one, such as the model-best of a combiner's training."
+        )
+    return combiners[-1]

@@ -102,6 +102,8 @@ class Network(nn.Module):
             self.words = WordReader(settings, spellings, mark_sizes(symbols, members))
         if settings.hints:
             self.hints = FeatureSum(states.hint_sizes(symbols, members), embedding)
+            self.copying = nn.Linear(settings.hidden_width, 1 + members)
+            nn.init.constant_(self.copying.bias, 2.0)
 
     def encode(self, batch: Batch) -> Memory:
         words = batch.spellings.shape[1]
@@ -191,4 +193,11 @@ class Network(nn.Module):
                 hidden = hidden + pick(view, steps[..., column])
             for member in range(self.members if self.settings.hints else 0):
                 hidden = hidden + pick(memory.gaps[-1], steps[..., states.FIRST_LOOKAHEAD + member])
-        return self.output(self.dropout(hidden.relu()))
+        hidden = self.dropout(hidden.relu())
+        scores = self.output(hidden)
+        if not self.settings.hints:
+            return scores
+        # Scores for closing, and for following a candidate, whatever symbol that takes.
+        closing = steps[..., states.CLOSING, None] % len(self.symbols)
+        upcoming = steps[..., states.upcoming_columns(self.members)]
+        return scores.scatter_add(-1, torch.cat([closing, upcoming], -1), self.copying(hidden))

@@ -14,7 +14,7 @@ class Settings:
     decoder_width: int = 128
     hidden_width: int = 192
     depth: int = 1
-    dropout: float = 0.2
+    dropout: float = 0.15
     attention: str = "local"
     feed_context: bool = False
     window: int | None = 3

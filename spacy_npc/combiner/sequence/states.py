@@ -66,6 +66,11 @@ def hint_sizes(symbols: Symbols, candidates: int) -> list[int]:
     return own + [len(symbols), 72, 48, labels, 2 * _LENGTH_CLASSES] * candidates
 
 
+def upcoming_columns(candidates: int) -> slice:
+    """Where a description has each candidate's next opening bracket or tag."""
+    return slice(FIRST_LOOKAHEAD + candidates + 3, None, 5)
+
+
 def _length_class(words: int) -> int:
     return min(words.bit_length(), _LENGTH_CLASSES - 1)
 
