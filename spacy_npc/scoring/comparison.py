@@ -1,0 +1,191 @@
+"""Members and their combinations against gold: the analysis of Yang et al. (2017), as data."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from spacy_npc.scoring.brackets import Counts, compare, scored_brackets
+from spacy_npc.scoring.significance import RESAMPLES, PairedBootstrap
+from spacy_npc.trees.tree import Bracket, Tree
+
+Report = dict[str, Any]
+Parses = Mapping[str, Sequence[Tree | None]]
+
+_VERSION = 1
+_BAND_WORDS = 10
+_LAST_BAND = 6
+
+
+@dataclass(frozen=True)
+class _System:
+    """One parser's or combiner's results, sentence by sentence."""
+
+    counts: list[Counts]
+    brackets: list[Counter[Bracket]]
+
+    @classmethod
+    def of(cls, gold: Sequence[Tree], trees: Sequence[Tree | None]) -> "_System":
+        pairs = [(wanted, tree or Tree.flat(())) for wanted, tree in zip(gold, trees, strict=True)]
+        return cls(
+            [compare(wanted, tree) for wanted, tree in pairs],
+            [scored_brackets(tree, wanted.tags) for wanted, tree in pairs],
+        )
+
+
+def compare_systems(
+    gold: Sequence[Tree],
+    members: Parses,
+    combinations: Parses,
+    *,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Report:
+    """Every measure, as JSON data. Names are distinct, and None is a failed parse."""
+    systems = {name: _System.of(gold, trees) for name, trees in {**members, **combinations}.items()}
+    wanted = [scored_brackets(tree, tree.tags) for tree in gold]
+    proposed = [reduce(or_, row) for row in zip(*(systems[name].brackets for name in members))]
+
+    def unproposed(sentences: Iterable[Counter[Bracket]]) -> int:
+        return _size(brackets - offered for brackets, offered in zip(sentences, proposed))
+
+    gold_brackets, missing = _size(wanted), unproposed(wanted)
+    recovered = {name: unproposed(_common(wanted, systems[name].brackets)) for name in combinations}
+    return {
+        "version": _VERSION,
+        "sentences": len(gold),
+        "words": sum(map(len, gold)),
+        "gold_brackets": gold_brackets,
+        "members": list(members),
+        "combinations": list(combinations),
+        "scores": {name: _scores(_total(each.counts)) for name, each in systems.items()},
+        "oracle": _scores(selection_oracle([systems[name].counts for name in members])),
+        "bootstrap": {"resamples": resamples, "seed": seed},
+        "comparisons": _comparisons(systems, len(members), resamples, seed),
+        "missing": {
+            "brackets": missing,
+            "percent_of_gold": _percent(missing, gold_brackets),
+            "recovered": {
+                name: {"brackets": count, "percent": _percent(count, missing)}
+                for name, count in recovered.items()
+            },
+        },
+        "by_length": _by_length(gold, systems),
+        "by_label": _by_label(wanted, systems),
+        "sentence_f1": {
+            name: [round(_sentence_f1(counts), 2) for counts in each.counts]
+            for name, each in systems.items()
+        },
+    }
+
+
+def selection_oracle(members: Sequence[Sequence[Counts]]) -> Counts:
+    """The best corpus score to be had by taking one member's whole tree for each sentence."""
+    options = [[c for c in row if not c.failed_sentences] or list(row) for row in zip(*members)]
+    # Each sentence's best F1 need not give the best total. Dinkelbach's iteration does: price a
+    # predicted bracket at half the F1 reached so far, choose again, and stop when nothing gains.
+    best = _total(row[0] for row in options)
+    while True:
+        price = best.f1 / 200
+        total = _total(max(row, key=lambda c: c.matched - price * c.predicted) for row in options)
+        if total.f1 <= best.f1:
+            return best
+        best = total
+
+
+def _total(counts: Iterable[Counts]) -> Counts:
+    return sum(counts, Counts())
+
+
+def _size(sentences: Iterable[Counter[Bracket]]) -> int:
+    return sum(brackets.total() for brackets in sentences)
+
+
+def _common(
+    first: Iterable[Counter[Bracket]], second: Iterable[Counter[Bracket]]
+) -> Iterable[Counter[Bracket]]:
+    return (ours & theirs for ours, theirs in zip(first, second))
+
+
+def _percent(part: int, whole: int) -> float | None:
+    return 100 * part / whole if whole else None
+
+
+def _scores(total: Counts) -> dict[str, float]:
+    measures = ("precision", "recall", "f1", "exact_match")
+    return {**{name: getattr(total, name) for name in measures}, "failed": total.failed_sentences}
+
+
+def _sentence_f1(counts: Counts) -> float:
+    """A sentence of punctuation alone has no brackets to get wrong."""
+    return 100.0 if counts.exact_sentences else counts.f1
+
+
+def _comparisons(
+    systems: dict[str, _System], members: int, resamples: int, seed: int
+) -> list[dict[str, Any]]:
+    """Each combination against all before it; without any, the members among themselves."""
+    names = list(systems)
+    counts = [each.counts for each in systems.values()]
+    bootstrap = PairedBootstrap(counts, resamples=resamples, seed=seed)
+    comparisons = []
+    for later in range(members if len(names) > members else 1, len(names)):
+        for earlier in range(later):
+            gains = [
+                _sentence_f1(ours) - _sentence_f1(theirs)
+                for ours, theirs in zip(counts[later], counts[earlier])
+            ]
+            comparisons.append(
+                {
+                    "system": names[later],
+                    "against": names[earlier],
+                    **bootstrap.difference(later, earlier)._asdict(),
+                    "wins": sum(gain > 0 for gain in gains),
+                    "ties": sum(gain == 0 for gain in gains),
+                    "losses": sum(gain < 0 for gain in gains),
+                }
+            )
+    return comparisons
+
+
+def _by_length(gold: Sequence[Tree], systems: dict[str, _System]) -> list[dict[str, Any]]:
+    bands: dict[int, list[int]] = {}
+    for index, tree in enumerate(gold):
+        bands.setdefault(min((len(tree) - 1) // _BAND_WORDS, _LAST_BAND), []).append(index)
+    return [
+        {
+            "shortest": band * _BAND_WORDS + 1,
+            "longest": None if band == _LAST_BAND else (band + 1) * _BAND_WORDS,
+            "sentences": len(rows),
+            "f1": {name: _total(s.counts[row] for row in rows).f1 for name, s in systems.items()},
+        }
+        for band, rows in sorted(bands.items())
+    ]
+
+
+def _labels(sentences: Iterable[Counter[Bracket]]) -> Counter[str]:
+    return Counter(label for brackets in sentences for label, _, _ in brackets.elements())
+
+
+def _by_label(wanted: list[Counter[Bracket]], systems: dict[str, _System]) -> list[dict[str, Any]]:
+    gold = _labels(wanted)
+    predicted = {name: _labels(each.brackets) for name, each in systems.items()}
+    matched = {name: _labels(_common(wanted, each.brackets)) for name, each in systems.items()}
+    return [
+        {
+            "label": label,
+            "gold": gold[label],
+            "systems": {
+                name: {
+                    "predicted": predicted[name][label],
+                    "matched": matched[name][label],
+                    "precision": _percent(matched[name][label], predicted[name][label]),
+                    "recall": _percent(matched[name][label], gold[label]),
+                }
+                for name in systems
+            },
+        }
+        for label in sorted(set(gold).union(*predicted.values()), key=lambda x: (-gold[x], x))
+    ]
