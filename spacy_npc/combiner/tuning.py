@@ -15,10 +15,13 @@ from spacy_npc.trees.tree import Tree
 
 Row = Sequence[Analysis | None]
 Weights = tuple[float, ...]
+CombineRows = Callable[[Sequence[Row], Sequence[float], float], Sequence[Tree | None]]
 
 # The plainest values come first, and win ties.
 _WEIGHTS = (1.0, 2.0, 0.5, 3.0, 1.5, 0.75, 4.0, 0.25, 6.0, 10.0, 0.1, 0.0)
-THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7)
+_THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7)
+_FEW_WEIGHTS = (1.0, 2.0, 4.0, 8.0)
+_FEW_THRESHOLDS = (0.5, 0.45, 0.4)
 _FINALISTS = 3
 
 
@@ -34,7 +37,7 @@ def present(row: Row, weights: Sequence[float]) -> tuple[list[Analysis], list[fl
     return [each for each in row if each is not None], [weights[member] for member in members]
 
 
-def check_rows(golds: Sequence[Tree], rows: Sequence[Row]) -> None:
+def _check_rows(golds: Sequence[Tree], rows: Sequence[Row]) -> None:
     if len(golds) != len(rows):
         raise NpcError(
             f"There are {len(golds)} gold trees for {len(rows)} sentences. Give one each."
@@ -43,7 +46,7 @@ def check_rows(golds: Sequence[Tree], rows: Sequence[Row]) -> None:
         raise NpcError("There is nothing to tune on. Give gold trees and the members' trees.")
 
 
-def climb(members: int, values: Iterable[float], measure: Callable[[Weights], float]) -> Weights:
+def _climb(members: int, values: Iterable[float], measure: Callable[[Weights], float]) -> Weights:
     """From equal weights, change one at a time for as long as `measure` rises."""
     best, start, values = (1.0,) * members, None, tuple(values)
     while best != start:
@@ -65,10 +68,10 @@ def tune(golds: Sequence[Tree], rows: Sequence[Row]) -> Tuned:
     Each row has every member's analysis of a sentence, or None where it failed. A quick estimate
     of F1 guides the search; real votes decide between its favourites and the plain settings.
     """
-    check_rows(golds, rows)
+    _check_rows(golds, rows)
     members = len(rows[0])
     estimate = _estimator(golds, rows)
-    found = [(climb(members, _WEIGHTS, partial(estimate, threshold=t)), t) for t in THRESHOLDS]
+    found = [(_climb(members, _WEIGHTS, partial(estimate, threshold=t)), t) for t in _THRESHOLDS]
     found.sort(key=lambda setting: -estimate(*setting))
     alone = [tuple(float(a == b) for b in range(members)) for a in range(members)]
     plain = [((1.0,) * members, 0.5), (max(alone, key=lambda w: estimate(w, 0.5)), 0.5)]
@@ -80,6 +83,20 @@ def tune(golds: Sequence[Tree], rows: Sequence[Row]) -> Tuned:
 
     finalists = dict.fromkeys([plain[0], *found[:_FINALISTS], plain[1]])
     return max((measured(*setting) for setting in finalists), key=lambda tuned: tuned.f1)
+
+
+def tune_any(golds: Sequence[Tree], rows: Sequence[Row], combine: CombineRows) -> Tuned:
+    """As `tune`, for any way of combining. Each trial is a whole run, so there are few."""
+    _check_rows(golds, rows)
+
+    @cache
+    def measure(weights: Weights, threshold: float = 0.5) -> float:
+        trees = combine(rows, weights, threshold)
+        return score_trees(golds, (tree or Tree.flat([]) for tree in trees)).f1
+
+    weights = _climb(len(rows[0]), _FEW_WEIGHTS, measure)
+    threshold = max(_FEW_THRESHOLDS, key=partial(measure, weights))
+    return Tuned(weights, threshold, measure(weights, threshold))
 
 
 def _estimator(golds: Sequence[Tree], rows: Sequence[Row]) -> Callable[..., float]:

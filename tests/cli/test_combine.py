@@ -76,7 +76,7 @@ def test_files_that_differ(cli, files):
 
 def test_tune_prints_the_options_for_combine(cli, files):
     gold, *members = files(RIGHT, LEFT, RIGHT)
-    options = cli("tune", gold, *members).out.splitlines()[-1].split()
+    options = cli("tune", gold, *members, *VOTE).out.splitlines()[-1].split()
     assert cli("combine", *members, *options).out == f"{RIGHT}\n"
-    report = json.loads(cli("tune", gold, *members, "--json").out)
+    report = json.loads(cli("tune", gold, *members, *VOTE, "--json").out)
     assert (report["member_f1"], report["f1"]) == ([50, 100], 100)

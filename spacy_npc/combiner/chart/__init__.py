@@ -1,0 +1,1 @@
+"""The chart combiner: a learned correction to the vote, from the members and from the words."""

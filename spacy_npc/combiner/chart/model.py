@@ -1,0 +1,131 @@
+"""The chart combiner's torch module: a reader, a mixer, and the vote's chart search."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from random import Random
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spacy_npc.combiner.ballot import Ballot
+from spacy_npc.combiner.chart.mixer import Mixer
+from spacy_npc.combiner.chart.practice import varied_panel
+from spacy_npc.combiner.chart.reader import SpanReader, gold_proposals, label_name
+from spacy_npc.combiner.chart.slate import Slate
+from spacy_npc.combiner.cores import Proposal
+from spacy_npc.combiner.panel import Panel
+from spacy_npc.trees.tree import UNKNOWN_LABEL, Tree
+
+_BATCH_WORDS = 2500
+_NEGLIGIBLE = 0.02
+
+
+def survey_trees(gold: Sequence[Tree]) -> dict[str, list[str]]:
+    labels = Counter(label_name(each) for tree in gold for each in gold_proposals(tree))
+    # Parsers write X for what they cannot label, and the mixer should learn to doubt it.
+    return {
+        "labels": sorted({UNKNOWN_LABEL, *labels}),
+        "tags": sorted({tag for tree in gold for tag in tree.tags}),
+    }
+
+
+class ChartCombiner(nn.Module):
+    """The mixer must learn how far to trust the reader on new text, so they never train on the
+    same sentence. The reader gets those without members, and `reader_share` of the rest, picked
+    by a hash of their words.
+    """
+
+    def __init__(
+        self,
+        *,
+        encoder: Callable[..., Any],
+        vocabulary: dict[str, Any],
+        labels: Sequence[str],
+        tags: Sequence[str],
+        span_width: int,
+        mixer_width: int,
+        rounds: int,
+        mixer_dropout: float,
+        reader_share: float,
+        variety: float,
+    ) -> None:
+        super().__init__()
+        words = encoder(**vocabulary)
+        self.reader = SpanReader(
+            words, encoder_width=words.width, width=span_width, labels=labels, tags=tags
+        )
+        self.mixer = Mixer(
+            labels=len(labels), width=mixer_width, rounds=rounds, dropout=mixer_dropout
+        )
+        self.reader_share, self.variety = reader_share, variety
+
+    def loss(self, panels: Sequence[Panel], gold: Sequence[Tree]) -> Tensor:
+        """Log loss per word."""
+        total = torch.zeros((), device=self.reader.width_bias.device)
+        is_read = [not panel.analyses or self._is_for_reader(t) for panel, t in zip(panels, gold)]
+        if read := [tree for tree, flag in zip(gold, is_read) if flag]:
+            total = total + self.reader.loss(read)
+        if mixed := [pair for pair, flag in zip(zip(panels, gold), is_read) if not flag]:
+            total = total + self._mixer_loss(mixed)
+        return total / max(sum(map(len, gold)), 1)
+
+    def _is_for_reader(self, tree: Tree) -> bool:
+        text = " ".join(tree.words).encode(errors="replace")
+        return zlib.crc32(text) < self.reader_share * 2**32
+
+    def _mixer_loss(self, examples: Sequence[tuple[Panel, Tree]]) -> Tensor:
+        random = Random(int(torch.randint(2**31, ())))
+        ballots = [
+            _ballot(varied_panel(panel, tree, random) if random.random() < self.variety else panel)
+            for panel, tree in examples
+        ]
+        slate = self._slate(ballots)
+        truth = [b.cores.proposals(tree.brackets) for b, (_, tree) in zip(ballots, examples)]
+        return functional.binary_cross_entropy_with_logits(
+            self.mixer(slate), slate.holds(truth).float(), (~slate.foreign).float(), reduction="sum"
+        )
+
+    def _slate(self, ballots: Sequence[Ballot]) -> Slate:
+        self.reader.eval()
+        with torch.no_grad():
+            slate = Slate(ballots, self.reader)
+        self.reader.train(self.training)
+        return slate
+
+    def combine(self, panels: Sequence[Panel]) -> list[Tree | None]:
+        trees: list[Tree | None] = [None] * len(panels)
+        for index, ballot, confidences in self._weigh(panels):
+            trees[index] = ballot.elect(confidences, panels[index].threshold)
+        return trees
+
+    def _weigh(
+        self, panels: Sequence[Panel]
+    ) -> Iterator[tuple[int, Ballot, dict[Proposal, float]]]:
+        """Each panel's index, ballot and proposals' probabilities, shortest sentence first."""
+        for batch in _batches([len(panel.analyses[0]) for panel in panels]):
+            ballots = [_ballot(panels[index]) for index in batch]
+            slate = self._slate(ballots)
+            with torch.no_grad():
+                confidences = torch.where(slate.foreign, slate.vote, self.mixer(slate).sigmoid())
+            keep = (confidences > _NEGLIGIBLE) | slate.is_whole
+            yield from zip(batch, ballots, slate.by_sentence(confidences, keep))
+
+
+def _ballot(panel: Panel) -> Ballot:
+    """Members without weight have no say, unless nobody else is left."""
+    heaviest = max(panel.weights)
+    kept = [pair for pair in zip(panel.analyses, panel.weights) if pair[1] >= heaviest / 1e6]
+    return Ballot([analysis for analysis, _ in kept], [weight for _, weight in kept])
+
+
+def _batches(lengths: Sequence[int]) -> list[list[int]]:
+    """Indices of sentences of like length, since the encoder pads them."""
+    batches: list[list[int]] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if not batches or (len(batches[-1]) + 1) * lengths[index] > _BATCH_WORDS:
+            batches.append([])
+        batches[-1].append(index)
+    return batches
