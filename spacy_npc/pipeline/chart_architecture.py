@@ -46,7 +46,7 @@ def build_chart_combiner(
         "dropout": dropout,
         "word_dropout": word_dropout,
     }
-    limits = {"max_words": max_words, "max_spellings": max_spellings}
+    limits: dict[str, Any] = {"max_words": max_words, "max_spellings": max_spellings}
     network: dict[str, Any] = {
         "span_width": span_width,
         "mixer_width": mixer_width,

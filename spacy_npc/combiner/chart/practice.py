@@ -71,7 +71,7 @@ def _plausible_weights(skills: list[float], random: Random) -> list[float]:
         return [1.0] * len(skills)
     ranks = [sum(other < skill for other in skills) for skill in skills]
     if style < 0.7:
-        step = random.choice([1, 1, 2])
+        step = random.choice([1.0, 1.0, 2.0])
         return [1.0 + step * rank for rank in ranks]
     stretch, step = random.uniform(0.7, 1.8), random.uniform(0, 0.5)
     return [

@@ -121,11 +121,9 @@ class Slate:
             votes += chain.from_iterable([each + padding for each in own] if absent else own)
             for column, best in zip(chosen, [*ballot.chosen_by, *[set()] * absent]):
                 column += map(best.__contains__, ballot.votes)
-            traits[:, index, : len(ballot.shares)] = [
-                ballot.shares,
-                [analysis.probabilities is not None for analysis in ballot.analyses],
-                [len(analysis.candidates) > 1 for analysis in ballot.analyses],
-            ]
+            for member, (analysis, share) in enumerate(zip(ballot.analyses, ballot.shares)):
+                graded, ranked = analysis.probabilities is not None, len(analysis.candidates) > 1
+                traits[:, index, member] = share, graded, ranked
         self.shares, self.graded, self.ranked = torch.from_numpy(traits).to(self.device)
         self.votes, self.chosen = torch.zeros(2, len(self), members, device=self.device)
         self.votes[rows] = self._tensor(votes, np.float32).view(-1, members)

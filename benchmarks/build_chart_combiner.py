@@ -1,0 +1,105 @@
+"""Rebuild the bundled English chart combiner. See docs/chart-combiner.md.
+
+    python benchmarks/build_chart_combiner.py reader corpus/english PEERS
+    python benchmarks/build_chart_combiner.py mixer corpus/english PEERS
+    python benchmarks/build_chart_combiner.py bundle
+
+PEERS has berkeley/train.trees and zpar/train.trees, cross-validated and line for line with the
+corpus's train.trees, and the benepar model benepar-minilm/. After a change to the bundled parser,
+only `mixer` and `bundle` need to run again.
+"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import spacy
+import typer
+from spacy.cli.train import train
+
+from spacy_npc.corpora.candidates import read_tree_files, run_members, write_candidates
+from spacy_npc.pipeline.loading import load_combiner
+from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS
+from spacy_npc.pipeline.torch_layer import shim_of
+from spacy_npc.trees.reading import read_trees
+
+CONFIG = Path(__file__).parent.parent / "configs" / "combiner_chart.cfg"
+WORK = Path("training/english/chart")
+COMPONENT = "components.npc_combiner"
+# How many times fewer errors each member makes than its partner, on the trees that it is given.
+SKILLS = {"berkeley": 1.2, "zpar": 1.0, "npc_benepar": 1.15, "npc_parser": 1.0}
+
+Work = Annotated[Path, typer.Option(help="The folder for corpora and checkpoints.")]
+app = typer.Typer(
+    help=__doc__, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+
+def is_set_aside(index: int) -> bool:
+    """Every tenth run of 100 training trees is kept from the reader, for the mixer."""
+    return index // 100 % 10 == 5
+
+
+def write_set_aside(corpus: Path, peers: Path, folder: Path) -> None:
+    files = {name: peers / name / "train.trees" for name in ("berkeley", "zpar")}
+    golds, trees = read_tree_files(corpus / "train.trees", files)
+    rows = [index for index in range(len(golds)) if is_set_aside(index)]
+    members = {name: [column[row] for row in rows] for name, column in trees.items()}
+    write_candidates(folder, [golds[row] for row in rows], members, {})
+
+
+def run_training(stage: Path, dev: Path, steps: int, overrides: dict[str, Any]) -> None:
+    settings = {
+        "paths.train": str(stage / "corpus"),
+        "paths.dev": str(dev),
+        "vars.steps": steps,
+        "vars.eval_frequency": steps // 4,
+        "corpora.dev.limit": 300,
+        f"{COMPONENT}.model.reader_share": 0.0,
+    }
+    train(CONFIG, stage, overrides=settings | overrides)
+
+
+@app.command()
+def reader(corpus: Path, peers: Path, steps: int = 12000, work: Work = WORK) -> None:
+    """Train the reader on gold trees alone."""
+    own = [t for i, t in enumerate(read_trees(corpus / "train.trees")) if not is_set_aside(i)]
+    # The extra trees are all biomedical, so the others count twice.
+    write_candidates(work / "reader/corpus", own + own + read_trees(corpus / "extra.trees"), {}, {})
+    set_aside = work / "mixer/corpus/set-aside"
+    write_set_aside(corpus, peers, set_aside)
+    run_training(work / "reader", set_aside, steps, {})
+
+
+@app.command()
+def mixer(
+    corpus: Path,
+    peers: Path,
+    steps: int = 2400,
+    work: Work = WORK,
+    parse: Annotated[bool, typer.Option(help="Run benepar and the bundled parser anew.")] = True,
+) -> None:
+    """Train the mixer on trees that neither the reader nor any member has seen."""
+    set_aside = work / "mixer/corpus/set-aside"
+    write_set_aside(corpus, peers, set_aside)
+    if parse:
+        nlp = spacy.blank("en")
+        nlp.add_pipe("npc_benepar", config={"model": str(peers / "benepar-minilm")})
+        nlp.add_pipe("npc_parser")
+        golds = read_trees(corpus / "heldout.trees")
+        write_candidates(work / "mixer/corpus/heldout", golds, {}, run_members(nlp, golds))
+    source = work / "reader/model-last/npc_combiner"
+    overrides = {f"initialize.{COMPONENT}.source": str(source), f"{COMPONENT}.weights": SKILLS}
+    run_training(work / "mixer", set_aside, steps, overrides)
+
+
+@app.command()
+def bundle(work: Work = WORK, output: Path = BUNDLED_WEIGHTS / "en_combiner") -> None:
+    """Write the trained combiner into the package, in half precision."""
+    combiner = load_combiner(work / "mixer/model-last")
+    assert combiner.model is not None
+    shim_of(combiner.model).round_to_half_precision()
+    combiner.to_disk(output)
+
+
+if __name__ == "__main__":
+    app()
