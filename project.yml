@@ -7,13 +7,14 @@ description: >
 vars:
   corpus: "sample"  # sample, english, ptb, ctb or custom
   source: ""  # the treebank's folder; without it, english is downloaded
+  broken: "refuse"  # or skip: what to do about malformed trees
   config: "configs/parser.cfg"
   gpu_id: -1
   # Empty or 0 stands for the corpus's own setting.
   lang: ""
   head_rules: ""
   steps: 0
-  prepare_options: ""  # such as --vars.prepare_options=--skip-broken
+  encoding: ""
 
 workflows:
   all:
@@ -29,7 +30,7 @@ commands:
     script:
       - >-
         python -m spacy_npc prepare ${vars.corpus} --source "${vars.source}" --lang "${vars.lang}"
-        ${vars.prepare_options}
+        --encoding "${vars.encoding}" --${vars.broken}-broken
     outputs:
       - "corpus/${vars.corpus}"
     # The source may have changed. Later commands are still skipped if the trees have not.
@@ -43,8 +44,9 @@ commands:
         --output training/${vars.corpus}/parser
         --steps ${vars.steps} --head-rules "${vars.head_rules}" --gpu-id ${vars.gpu_id}
     deps:
-      - "corpus/${vars.corpus}"
+      # In this order: spaCy joins an item that ends in a variable to a next that starts with one.
       - "${vars.config}"
+      - "corpus/${vars.corpus}"
     outputs:
       - "training/${vars.corpus}/parser/model-best"
 

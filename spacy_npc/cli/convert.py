@@ -19,7 +19,8 @@ from spacy_npc.trees.tree import Tree
 _JSONL_VERSION = 1
 
 SkipBroken = Annotated[
-    bool, typer.Option("--skip-broken", help="Skip and count malformed trees instead of stopping.")
+    bool,
+    typer.Option("--skip-broken/--refuse-broken", help="Skip and count malformed trees, or stop."),
 ]
 
 

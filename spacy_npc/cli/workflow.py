@@ -51,8 +51,9 @@ def tune(corpus: CorpusFolder, parser: Pipeline, output: Folder, gpu_id: GpuId =
     from spacy_npc.corpora.workflow import tune_pipeline, use_device
 
     use_device(gpu_id)
-    tuned = tune_pipeline(corpus, parser, output)
-    print(f"Saved {output}: threshold {tuned.threshold}, dev F1 {tuned.f1:.2f}")
+    tuned, alone = tune_pipeline(corpus, parser, output)
+    print(f"Saved {output}, with the threshold {tuned.threshold}.")
+    print(f"Dev F1: {tuned.f1:.2f} with the combiner, {alone:.2f} for the parser alone.")
 
 
 @workflow.command()

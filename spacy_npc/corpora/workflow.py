@@ -21,6 +21,8 @@ from spacy_npc.errors import NpcError
 from spacy_npc.files import replacing_folder
 from spacy_npc.pipeline import storage
 from spacy_npc.pipeline.docs import doc_from_words
+from spacy_npc.pipeline.loading import load_pipeline
+from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.scoring.reports import outcomes_of, summarise
 from spacy_npc.trees.heads import load_head_rules
 from spacy_npc.trees.reading import read_trees
@@ -58,6 +60,13 @@ def train_parser(
     corpus = read_corpus(folder)
     steps, head_rules = steps or corpus.steps, head_rules or corpus.head_rules
     load_head_rules(head_rules)  # fails now, not after the corpus is read
+    try:
+        spacy.blank(corpus.lang)
+    except ImportError as error:
+        raise NpcError(
+            f"spaCy cannot make the corpus's language, {corpus.lang!r}: {error} Install what it "
+            "needs, or prepare the corpus with another language code, such as xx for any."
+        ) from None
     use_device(gpu_id)
     overrides = {
         "paths.train": str(part_path(folder, "train")),
@@ -70,8 +79,11 @@ def train_parser(
     train(config, output, use_gpu=gpu_id, overrides=overrides)
 
 
-def tune_pipeline(folder: Path, parser: Path, output: Path) -> Tuned:
-    """Save the parser followed by a combiner whose settings score best on the dev trees."""
+def tune_pipeline(folder: Path, parser: Path, output: Path) -> tuple[Tuned, float]:
+    """Save the parser followed by a combiner whose settings score best on the dev trees.
+
+    Gives those settings, and the dev F1 of the parser alone.
+    """
     corpus = read_corpus(folder)
     if output.exists() and any(output.iterdir()) and not (output / "config.cfg").is_file():
         raise NpcError(f"{output} holds something other than a pipeline. Choose another folder.")
@@ -81,7 +93,8 @@ def tune_pipeline(folder: Path, parser: Path, output: Path) -> Tuned:
             f"{parser} has the components {nlp.pipe_names}. Give one of {_PARSER} alone."
         )
     golds = read_trees(part_path(folder, "dev"))
-    tuned = tune(golds, [doc._.parses[_PARSER].analyses for doc in _parse(nlp, golds, "dev")])
+    rows = [doc._.parses[_PARSER].analyses for doc in _parse(nlp, golds, "dev")]
+    tuned = tune(golds, rows)
     settings = {"weights": {_PARSER: tuned.weights[0]}, "threshold": tuned.threshold}
     nlp.add_pipe(_COMBINER, config=settings)
     nlp.meta.update(
@@ -92,7 +105,7 @@ def tune_pipeline(folder: Path, parser: Path, output: Path) -> Tuned:
     )
     with replacing_folder(output) as part:
         nlp.to_disk(part)
-    return tuned
+    return tuned, score_trees(golds, (own.best if own else Tree.flat(()) for (own,) in rows)).f1
 
 
 def score_pipeline(folder: Path, pipeline: Path) -> dict[str, dict[str, Any]]:
@@ -130,7 +143,7 @@ def package_pipeline(pipeline: Path, output: Path) -> Path:
 def _load(pipeline: Path, step: str) -> Language:
     if not (pipeline / "config.cfg").is_file():
         raise NpcError(f"{pipeline} is not a saved pipeline. Run the project's `{step}` command.")
-    return spacy.load(pipeline)
+    return load_pipeline(pipeline)
 
 
 def _parse(nlp: Language, golds: Sequence[Tree], part: str) -> Iterator[Doc]:

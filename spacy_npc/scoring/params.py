@@ -49,6 +49,8 @@ def read_params(path: str | Path) -> Params:
             unknown.append(f"{place}: {keyword[:30]!r} is not an EVALB keyword")
     if unknown and not known:
         raise NpcError(f"{unknown[0]}. Give --params a file such as EVALB's COLLINS.prm.")
+    if not known:
+        warn(f"{display_name(path)} sets nothing, so roots and punctuation are scored too.")
     for message in unknown:
         warn(f"{message}, and is ignored.")
     return params

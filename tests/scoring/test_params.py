@@ -23,6 +23,11 @@ def test_every_keyword(read):
     assert read(text) == Params(1, 3, 25, 0, {"TOP", "#"}, {"-NONE-"}, {"POS"}, *pairs)
 
 
+def test_an_empty_file_gives_the_defaults_with_a_warning(read):
+    with pytest.warns(NpcWarning, match="sets nothing"):
+        assert read("") == Params()
+
+
 def test_an_unknown_keyword_is_a_warning(read):
     with pytest.warns(NpcWarning, match="line 2: 'DISC_ONLY'"):
         assert read("LABELED 0\nDISC_ONLY 1\n") == Params(labeled=0)

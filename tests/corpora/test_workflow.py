@@ -1,0 +1,101 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+import spacy
+
+from tests.conftest import REPOSITORY
+
+
+def run_project(folder, *arguments):
+    return subprocess.run(
+        [sys.executable, "-m", "spacy", "project", "run", *arguments],
+        cwd=folder,
+        env={**os.environ, "PIP_NO_INDEX": "1", "OMP_NUM_THREADS": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+
+
+def copy_project(folder):
+    shutil.copy(REPOSITORY / "project.yml", folder)
+    for name in ("configs", "assets/sample"):
+        shutil.copytree(REPOSITORY / name, folder / name)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    copy_project(folder)
+    run = run_project(folder, "all", ".", "--vars.steps", "25")
+    assert run.returncode == 0, run.stdout
+    assert "SAMPLE" in run.stdout.strip().splitlines()[-1]
+    return folder
+
+
+def test_the_metrics_are_those_of_the_saved_pipeline(cli, project):
+    from spacy_npc.pipeline.docs import doc_from_words
+    from spacy_npc.trees.reading import read_trees
+
+    gold = project / "corpus/sample/test.trees"
+    nlp = spacy.load(project / "training/sample/pipeline")
+    docs = nlp.pipe(doc_from_words(nlp.vocab, [tree.words]) for tree in read_trees(gold))
+    trees = "".join(f"{doc._.parse[0]}\n" for doc in docs)
+    scores = json.loads(cli("evaluate", gold, "-", "--json", stdin=trees).out)
+    metrics = json.loads((project / "metrics/sample.json").read_text())
+    assert scores.items() <= metrics.items()
+    assert metrics["f1"] > 20
+    assert "SAMPLE" in metrics["note"]
+
+
+def test_the_wheel_holds_a_pipeline_that_parses(project, tmp_path):
+    (wheel,) = project.glob("packages/*/dist/en_npc_sample-*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path)
+    assert "Requires-Dist: spacy-npc" in next(tmp_path.glob("*.dist-info/METADATA")).read_text()
+    nlp = spacy.util.load_model_from_init_py(tmp_path / "en_npc_sample/__init__.py")
+    assert nlp.pipe_names == ["npc_parser", "npc_combiner"]
+    assert nlp("The dog slept.")._.parse[0].span.text == "The dog slept."
+
+
+def test_variables_reach_the_recipe(tmp_path):
+    copy_project(tmp_path)
+    (tmp_path / "mes forêts").mkdir()
+    (tmp_path / "mes forêts/a.mrg").write_text("( (NN a))\n" * 10 + "( (NN b)\n")
+    options = ["--vars.corpus", "custom", "--vars.source", "mes forêts", "--vars.lang", "zh"]
+    run = run_project(tmp_path, "prepare", ".", *options, "--vars.broken", "skip")
+    assert run.returncode == 0, run.stdout
+    assert json.loads((tmp_path / "corpus/custom/corpus.json").read_text())["head_rules"] == "zh"
+
+
+def test_an_unknown_language_is_explained(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(REPOSITORY)
+    cli("prepare", "sample", "--lang", "klingon", "-o", tmp_path)
+    result = cli("workflow", "train", tmp_path, "configs/parser.cfg", "-o", tmp_path / "out")
+    assert "cannot make the corpus's language, 'klingon'" in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train absent configs/parser.cfg -o out", "not a prepared corpus"),
+        ("train corpus/sample configs/parser.cfg -o out --head-rules absent", "no such file"),
+        ("train corpus/sample configs/parser.cfg -o out --gpu-id 99", "GPU 99 cannot be used"),
+        ("tune corpus/sample absent -o out", "the project's `train` command"),
+        ("tune corpus/sample training/sample/pipeline -o out", "npc_parser alone"),
+        ("tune corpus/sample training/sample/parser/model-best -o corpus", "other than a pipeline"),
+        ("evaluate corpus/sample absent -o out", "not a saved pipeline"),
+        ("package absent -o out", "not a saved pipeline"),
+    ],
+)
+def test_bad_input_is_explained_and_writes_nothing(cli, project, monkeypatch, arguments, message):
+    monkeypatch.chdir(project)
+    result = cli("workflow", *arguments.split())
+    assert result.code == 1
+    assert message in result.err
+    assert not (project / "out").exists()
