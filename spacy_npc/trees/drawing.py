@@ -18,6 +18,7 @@ FONT_SIZE = 14
 DISPUTED_COLOUR, UNSURE_COLOUR = "#b3261e", "#ffe9a8"
 _TEXT_COLOUR, _TAG_COLOUR, _LINE_COLOUR = "#1f2328", "#59636e", "#8c959f"
 _LEVEL_HEIGHT, _LINE_HEIGHT, _MARGIN = 36, 17, 8
+_SHARP = 'shape-rendering="crispEdges"'
 # Stands for the second column of a wide character while NLTK, which counts characters, aligns.
 _FILLER = "\0"
 
@@ -69,7 +70,7 @@ def to_text(tree: Tree, *, root: bool = True, marks: Sequence[Mark] = ()) -> str
 
 
 def to_picture(tree: Tree, *, root: bool = True, marks: Sequence[Mark] = ()) -> Picture:
-    """Words stand in one row, so trees of the same sentence line up under one another."""
+    """The words stand in one row at the foot, where they read as a sentence."""
     from svgling.core import NodePos, TreeLayout
 
     nodes: dict[NodePos, tuple[Child, str]] = {}
@@ -97,11 +98,11 @@ def to_picture(tree: Tree, *, root: bool = True, marks: Sequence[Mark] = ()) -> 
         texts.append(_phrase(label, _mark_of(child, marks), x, y))
         for branch in reversed(below):
             start, share = left + extent * branch[0].x / 100, extent * branch[0].width / 100
-            edges.append(f"M{x} {y + 5}L{round(start + share / 2)} {y + _LEVEL_HEIGHT - FONT_SIZE}")
-            if len(branch) == 1:
-                edges.append(f"V{tag_line - FONT_SIZE}")
+            foot = (tag_line if len(branch) == 1 else y + _LEVEL_HEIGHT) - FONT_SIZE
+            # Square, since in a long sentence slanted edges run into one another.
+            edges.append(f"M{x} {y + 5}v8H{round(start + share / 2)}V{foot}")
             pending.append((branch, start, share))
-    lines = f'<path d="{"".join(edges)}" fill="none" stroke="{_LINE_COLOUR}"/>'
+    lines = f'<path d="{"".join(edges)}" fill="none" stroke="{_LINE_COLOUR}" {_SHARP}/>'
     height = tag_line + _LINE_HEIGHT + 4 + _MARGIN
     return Picture(lines + "".join(texts), round(width) + 2 * _MARGIN, height)
 
