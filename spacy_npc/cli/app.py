@@ -2,26 +2,54 @@
 
 import io
 import os
+import signal
 import sys
 import warnings
 from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from spacy_npc.cli.candidates import candidates
 from spacy_npc.cli.combine import combine
+from spacy_npc.cli.combiner_workflow import assemble, collect, compare, jackknife, train_combiner
 from spacy_npc.cli.convert import convert
+from spacy_npc.cli.draw import draw
 from spacy_npc.cli.evaluate import evaluate
+from spacy_npc.cli.inspect import inspect
 from spacy_npc.cli.parse import parse
 from spacy_npc.cli.prepare import prepare
 from spacy_npc.cli.report import report
+from spacy_npc.cli.search import search
 from spacy_npc.cli.tune import tune
 from spacy_npc.cli.workflow import workflow
 from spacy_npc.errors import NpcError, NpcWarning
 
+# The statuses that a shell reports for a program that the signal ended.
+_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
+
+
+class _Commands(TyperGroup):
+    """Typer would give a closed pipe, and in older releases Ctrl-C, the status of a failure."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except KeyboardInterrupt:
+            raise typer.Exit(_INTERRUPTED) from None
+        except BrokenPipeError:
+            # Keep Python from failing again as it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(_PIPE_CLOSED) from None
+
+
 # Subcommands import spaCy, torch and Numba when they run, so that `--help` is instant.
 app = typer.Typer(
-    help="Constituency parsing for spaCy.",
+    cls=_Commands,
+    help='Constituency parsing for spaCy.\n\nExample: echo "Prices fell." | spacy-npc parse',
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -29,31 +57,39 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(parse)
+app.command()(search)
 app.command()(combine)
 app.command()(tune)
 app.command()(evaluate)
 app.command()(report)
+app.command()(draw)
 app.command()(convert)
+app.command()(inspect)
 app.command()(prepare)
 app.command()(candidates)
+app.command()(jackknife)
+for step in (train_combiner, assemble, collect, compare):
+    workflow.command()(step)
 app.add_typer(workflow, name="workflow")
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    from tqdm import tqdm
+
+    tqdm.write(f"warning: {message}", file=sys.stderr)  # above a progress bar, if there is one
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    # As an exception, `kill` also removes unfinished files and ends worker processes.
+    handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         warnings.simplefilter("default", NpcWarning)
         try:
             app(prog_name="spacy-npc")
-        except BrokenPipeError:
-            # The reader has gone; keep Python from failing again as it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(1)
         except (NpcError, OSError) as error:
             sys.exit(f"error: {error}")
+        finally:
+            signal.signal(signal.SIGTERM, handler)

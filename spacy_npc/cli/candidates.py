@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Encoding
 from spacy_npc.errors import NpcError
 
@@ -15,7 +16,7 @@ def candidates(
     members: Annotated[
         list[str] | None,
         typer.Option(
-            "--member", metavar="NAME=TREES", help="A parser's trees of them. May be repeated."
+            "--member", metavar="[NAME=]TREES", help="A parser's trees of them. May be repeated."
         ),
     ] = None,
     model: Annotated[
@@ -38,22 +39,10 @@ def candidates(
     from spacy_npc.corpora.workflow import use_device
     from spacy_npc.pipeline.loading import load_pipeline
 
-    golds, trees = read_tree_files(gold, _named_files(members or []), encoding)
+    golds, trees = read_tree_files(gold, name_files(members or []), encoding)
     analyses = {}
     if model is not None:
         use_device(gpu_id)
         analyses = run_members(load_pipeline(model), golds)
     write_candidates(output, golds, trees, analyses)
     print(f"{output}: {len(golds):,} sentences from {', '.join([*trees, *analyses])}")
-
-
-def _named_files(options: list[str]) -> dict[str, str]:
-    files: dict[str, str] = {}
-    for option in options:
-        name, _, path = option.partition("=")
-        if not name or not path:
-            raise NpcError(f"--member {option!r} has no name or no file. Write it as NAME=TREES.")
-        if name in files:
-            raise NpcError(f"Two members are named {name!r}. Give each a name of its own.")
-        files[name] = path
-    return files

@@ -114,7 +114,7 @@ def _read_analyses(path: Path, golds: Sequence[Tree | None]) -> list[Analysis | 
     analyses = []
     for number, (line, gold) in enumerate(zip(lines, golds), 2):
         try:
-            analyses.append(gold and _parse_analysis(line, gold.words))
+            analyses.append(_parse_analysis(line, gold.words) if gold else None)
         except (ValueError, TypeError, LookupError) as error:
             raise NpcError(
                 f"{path}, line {number}: not an analysis of the gold sentence ({error}). {_REMEDY}"
@@ -135,7 +135,11 @@ def _parse_analysis(line: str, words: tuple[str, ...]) -> Analysis | None:
     trees = tuple(Candidate(p, tuple(tags), tuple(nodes)) for p, tags, nodes in record["trees"])
     analysis = Analysis(words, brackets, None if known is None else tuple(known), trees)
     inside = all(0 <= start < end <= len(words) for _, start, end in brackets)
-    if not inside or not is_well_formed(analysis.best):
+    if (
+        not inside
+        or not trees
+        or not all(is_well_formed(analysis.tree(n)) for n in range(len(trees)))
+    ):
         raise ValueError("its brackets do not make a tree")
     return analysis
 

@@ -67,7 +67,7 @@ class Combiner(SavedAsFiles, TrainablePipe):
         self.method = method
         self.threshold = threshold
         self._nlp = nlp
-        self._learned = Learned(model)
+        self._learned = Learned(name, model)
         self._may_take_bundled_model = model is None and method == "auto"
         self._saved_weights: dict[str, float] = {}
         self._own_parser: ShiftReduceParser | None = None
@@ -76,7 +76,7 @@ class Combiner(SavedAsFiles, TrainablePipe):
         stock_benepar.keep_benepar_data_plain()
 
     @property
-    def model(self) -> Model | None:  # type: ignore[override]
+    def model(self) -> Model | None:
         """None if it only votes or selects. A bare one takes the bundled model at first use."""
         if self._may_take_bundled_model:
             if folder := bundled_combiner_folder(self._nlp.lang):
@@ -94,6 +94,11 @@ class Combiner(SavedAsFiles, TrainablePipe):
         saved = [name for name in self._saved_weights if name in self._nlp.component_names]
         own = [PARSER_FACTORY] if roster.needs_bundled_parser else []
         return self.chosen_members or list(dict.fromkeys([*saved, *roster.names, *own]))
+
+    @property
+    def trained_on(self) -> list[str] | None:
+        """The members that it was trained on. None if it is untrained or the bundled one."""
+        return self._learned.trained_on
 
     def weight(self, member: str) -> float:
         for known in (self.weights, self._saved_weights):
@@ -121,7 +126,7 @@ class Combiner(SavedAsFiles, TrainablePipe):
         for doc, sentences in zip(docs, by_doc):
             if sentences:
                 panels += self._panels(doc, self._voters(doc, members, roster), sentences)
-        analyses = (tree and Analysis.from_tree(tree) for tree in self._combine(panels))
+        analyses = (Analysis.from_tree(tree) if tree else None for tree in self._combine(panels))
         return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Prediction]) -> None:
@@ -155,7 +160,7 @@ class Combiner(SavedAsFiles, TrainablePipe):
     def _combine(self, panels: Sequence[Panel]) -> list[Tree | None]:
         trees: list[Tree | None] = [None] * len(panels)
         if self.method == "auto" and self.model is not None:
-            self._require_weights()
+            self._learned.require_weights()
             trees = self._learned.combine(panels)
         return [tree or self._combine_by_rule(panel) for tree, panel in zip(trees, panels)]
 
@@ -166,15 +171,8 @@ class Combiner(SavedAsFiles, TrainablePipe):
             return select(panel.analyses, panel.weights)
         return vote(panel.analyses, panel.weights, threshold=panel.threshold)
 
-    def _require_weights(self) -> None:
-        if not self._learned.has_weights:
-            raise NpcError(
-                f"The model of '{self.name}' has no weights. Initialise and train it (see "
-                "docs/training-combiners.md), or leave `model` out of its config."
-            )
-
     def _roster(self) -> Roster:
-        has_parser = self._own_parser or bundled_parser_folder(self._nlp.lang)
+        has_parser = self._own_parser or bundled_parser_folder(self._nlp.lang or "")
         if self._learned.trained_on is not None:
             has_parser = None  # its user chose its members
         chosen = self._learned.fixed_members or self.chosen_members
@@ -202,7 +200,9 @@ class Combiner(SavedAsFiles, TrainablePipe):
         on_doc = storage.member_names(doc)
         expected = self._learned.fixed_members
         if expected is not None:
-            self._check_members(expected, on_doc)
+            self._learned.check_members(self.chosen_members, on_doc, self._nlp.component_names)
+            for name in () if self.chosen_members else sorted({*on_doc} - {*expected}):
+                self._leave_out(name, f"it was trained on {', '.join(expected)} only")
         require_known(
             self.name,
             {
@@ -228,20 +228,6 @@ class Combiner(SavedAsFiles, TrainablePipe):
         if voters:
             check_weights([self.weight(name) for name in names])
         return voters
-
-    def _check_members(self, expected: list[str], on_doc: list[str]) -> None:
-        """A model that is tied to its members needs them all, and cannot read others."""
-        given = self.chosen_members or [*on_doc, *self._nlp.component_names]
-        missing = [name for name in expected if name not in given]
-        if missing or len(self.chosen_members or expected) != len(expected):
-            raise NpcError(
-                f"'{self.name}' was trained on the members {', '.join(expected)}, and is given "
-                f"{', '.join(self.chosen_members or on_doc) or 'none'}. Put those parsers before "
-                "it under those names, or train a combiner on the members that you have."
-            )
-        for name in () if self.chosen_members else on_doc:
-            if name not in expected:
-                self._leave_out(name, f"it was trained on {', '.join(expected)} only")
 
     def _leave_out(self, name: str, reason: str) -> None:
         if name not in self._warned:

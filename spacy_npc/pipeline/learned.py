@@ -17,7 +17,7 @@ from spacy_npc.trees.tree import Tree
 _WEIGHTS_FILE = "model"
 
 
-def bundled_combiner_folder(lang: str) -> Path | None:
+def bundled_combiner_folder(lang: str | None) -> Path | None:
     folder = BUNDLED_WEIGHTS / f"{lang}_combiner"
     return folder if folder.is_dir() else None
 
@@ -28,7 +28,8 @@ class Learned:
     `trained_on` names the members of the user's own training, and is None for bundled weights.
     """
 
-    def __init__(self, model: Model | None) -> None:
+    def __init__(self, name: str, model: Model | None) -> None:
+        self.name = name
         self.model = model
         self.is_configured = model is not None
         self.trained_on: list[str] | None = None
@@ -45,6 +46,25 @@ class Learned:
     def fixed_members(self) -> list[str] | None:
         """The only members that the model can read, in its order."""
         return self.trained_on if self.needs_fixed_members else None
+
+    def require_weights(self) -> None:
+        if not self.has_weights:
+            raise NpcError(
+                f"The model of '{self.name}' has no weights. Initialise and train it (see "
+                "docs/training-combiners.md), or leave `model` out of its config."
+            )
+
+    def check_members(
+        self, chosen: list[str] | None, on_doc: list[str], components: list[str]
+    ) -> None:
+        """A member that is in the pipeline but has not run is no error: the others vote."""
+        expected = self.fixed_members or []
+        if {*expected} != {*chosen} if chosen else not {*expected} <= {*on_doc, *components}:
+            raise NpcError(
+                f"'{self.name}' was trained on the members {', '.join(expected)}, and is given "
+                f"{', '.join(chosen or on_doc) or 'none'}. Put those parsers before it under "
+                "those names, or train a combiner on the members that you have."
+            )
 
     def can_read(self, panel: Panel) -> bool:
         return self.fixed_members is None or len(panel.analyses) == len(self.fixed_members)

@@ -1,13 +1,15 @@
 """The sequence combiner's Thinc architecture."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 from thinc.api import Model
 
 from spacy_npc.combiner.sequence.model import SequenceCombiner, survey
 from spacy_npc.combiner.sequence.settings import Settings
+from spacy_npc.errors import NpcError
 from spacy_npc.pipeline.combiner_layer import combiner_layer
+from spacy_npc.pipeline.torch_layer import shim_of
 
 
 def build_sequence_combiner(
@@ -56,3 +58,10 @@ def build_sequence_combiner(
         survey=survey,
         fixed_members=True,
     )
+
+
+def set_beam_width(model: Model | None, width: int) -> None:
+    network = None if model is None else shim_of(model).module
+    if not isinstance(network, SequenceCombiner):
+        raise NpcError("Only a trained sequence combiner has a beam. Leave out its width.")
+    network.settings = replace(network.settings, beam_width=width)

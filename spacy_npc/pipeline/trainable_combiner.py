@@ -72,7 +72,7 @@ class TrainableCombiner(Combiner):
         if folder is None:
             raise NpcError(f"No combiner is bundled for '{self._nlp.lang}'. Leave `source` unset.")
         self._load_model(SavedFiles.from_folder(folder))
-        self._require_weights()
+        self._learned.require_weights()
 
     def _choose_members(self, found: list[str]) -> list[str]:
         wanted = self._learned.fixed_members or self.chosen_members or found
@@ -100,7 +100,7 @@ class TrainableCombiner(Combiner):
         losses = {} if losses is None else losses
         if self._learned.model is None or not self.is_trainable:
             return losses
-        self._require_weights()
+        self._learned.require_weights()
         losses.setdefault(self.name, 0.0)
         validate_examples(examples, "Combiner.update")
         panels, gold = self._training_data(examples)
@@ -116,7 +116,7 @@ class TrainableCombiner(Combiner):
         if self._learned.model is not None and self.is_trainable:
             self._learned.model.finish_update(sgd)
 
-    def use_params(self, params: dict[Any, Any]) -> Iterator[None]:  # type: ignore[override]
+    def use_params(self, params: dict[Any, Any]) -> Iterator[None]:
         """A bare generator, since `nlp.use_params` steps it with `next`."""
         model = self._learned.model
         with nullcontext() if model is None else model.use_params(params):
