@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from numbers import Real
 from typing import Any
 
@@ -162,7 +162,7 @@ def _tile(doc: Doc, analyses: Sequence[Analysis]) -> list[Sentence]:
             "each sentence, over all its tokens but whitespace."
         )
     edges = [0, *accumulate(map(len, analyses))]
-    sentences = [text.part(start, end) for start, end in zip(edges, edges[1:])]
+    sentences = [text.part(start, end) for start, end in pairwise(edges)]
     starts = []
     for rank, sentence in enumerate(sentences, 1):
         first, last = sentence.tokens[0], sentence.tokens[-1]

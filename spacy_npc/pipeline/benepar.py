@@ -1,8 +1,8 @@
 """The `npc_benepar` component."""
 
-import copyreg
 import shutil
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +48,7 @@ class Benepar(Member):
     @property
     def network(self) -> BeneparModel:
         if self._loaded is None:
-            device = get_torch_default_device()
-            self._loaded = BeneparModel(self.path, temperature=self.temperature, device=device)
+            self._loaded = BeneparModel(self.path, self.temperature, get_torch_default_device())
         return self._loaded
 
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
@@ -84,16 +83,9 @@ class Benepar(Member):
         self.network  # noqa: B018 (a damaged copy should fail the load, not the first Doc)
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process loads the model for itself."""
-        return copyreg.__newobj__, (Benepar,), {**vars(self), "_loaded": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-
 
 def _as_input(sentence: Sentence) -> tuple[tuple[str, ...], list[bool]]:
     doc, tokens = sentence.doc, sentence.tokens
     # A gap in the indices is a whitespace token.
-    spaces = [bool(doc[i].whitespace_) or j > i + 1 for i, j in zip(tokens, tokens[1:])]
+    spaces = [bool(doc[i].whitespace_) or j > i + 1 for i, j in pairwise(tokens)]
     return sentence.words, [*spaces, False]

@@ -25,7 +25,7 @@ class NonConstituentException(NpcError, _NotConstituent):
     """The span is not a constituent. It is benepar's exception too, where that is installed."""
 
 
-# For benepar a node is an extent: a unary chain and the word under it are one, and TOP has no label.
+# For benepar a node is an extent: a unary chain and the word under it are one, and TOP is unnamed.
 Chain = list[Constituent]
 
 

@@ -41,7 +41,8 @@ def locate_model(name_or_folder: str) -> Path:
 
 
 class BeneparModel:
-    def __init__(self, path: Path, *, temperature: float, device: torch.device) -> None:
+    def __init__(self, path: Path, temperature: float, device: torch.device) -> None:
+        self._arguments = (path, temperature, device)
         self.temperature = temperature
         self._parser = _load(path).to(device).eval()
         labels = self._parser.config["label_vocab"]
@@ -50,6 +51,10 @@ class BeneparModel:
             self._chains[index] = [label for label in chain.split("::") if label not in ROOT_LABELS]
         self._tokenizer = getattr(self._parser.retokenizer, "tokenizer", None)
         self._most_words = self._parser.config["hparams"].get("encoder_max_len", 512) - 2
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads the model for itself."""
+        return BeneparModel, self._arguments
 
     def fits(self, words: Sequence[str], spaces: Sequence[bool]) -> bool:
         if len(words) > self._most_words:

@@ -1,7 +1,7 @@
 """Docs made from words and from gold trees."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
@@ -30,6 +30,6 @@ def doc_from_trees(vocab: Vocab, trees: Sequence[Tree]) -> Doc:
     for token, tag in zip(doc, (tag for tree in trees for tag in tree.tags)):
         token.tag_ = tag
     starts = [0, *accumulate(map(len, trees))]
-    sentences = [Sentence.of(doc, doc[start:end]) for start, end in zip(starts, starts[1:])]
+    sentences = [Sentence.of(doc, doc[start:end]) for start, end in pairwise(starts)]
     storage.write_parse(doc, sentences, [Analysis.from_tree(tree) for tree in trees])
     return doc

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from spacy.tokens import Doc
@@ -75,4 +76,4 @@ def _token_edges(doc: Doc) -> dict[int, tuple[int, int]]:
     """Each word's extent in the text without its whitespace."""
     text = Sentence.of(doc, doc)
     edges = word_edges(text.words)
-    return dict(zip(text.tokens, zip(edges, edges[1:])))
+    return dict(zip(text.tokens, pairwise(edges)))

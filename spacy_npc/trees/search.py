@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from nltk import ParentedTree, tgrep
@@ -59,17 +60,30 @@ def compile_pattern(pattern: str) -> Pattern:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # NLTK uses pyparsing's old names
             predicate, tokens = tgrep.tgrep_compile(pattern), tgrep.tgrep_tokenize(pattern)
+            if "=" in tokens:
+                predicate = tgrep.tgrep_compile(_with_named_nodes_as_macros(tokens))
     except Exception as error:  # pyparsing's, re's, NLTK's own and its assertions
         column = getattr(error, "col", None)
         cause = f"it cannot be read from character {column}" if column else str(error)
         raise _bad_pattern(pattern, cause) from None
     # NLTK finds an unknown name only once a tree leads it there.
     for mark in "@=":
-        defined = {name for before, name in zip(tokens, tokens[1:]) if before == mark}
+        defined = {name for before, name in pairwise(tokens) if before == mark}
         for token in tokens:
             if token.startswith(mark) and token != mark and token[1:] not in defined:
                 raise _bad_pattern(pattern, f"{token} is not defined")
     return Pattern(pattern, predicate)
+
+
+def _with_named_nodes_as_macros(tokens: list[str]) -> str:
+    """NLTK can name a macro's node, `@N=a`, but fails on a plain one, `NP=a`."""
+    definitions, parts = "", []
+    for place, (token, following) in enumerate(pairwise([*tokens, ""])):
+        if following == "=" and not token.startswith("@"):
+            definitions += f"@ named{place} {token}; "
+            token = f"@named{place}"
+        parts += [token, "" if "=" in (token, following) else " "]
+    return definitions + "".join(parts)
 
 
 def _bad_pattern(pattern: str, cause: str) -> NpcError:

@@ -1,0 +1,130 @@
+import math
+from collections import defaultdict
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_npc.errors import NpcError
+from spacy_npc.parser import transitions as system
+from spacy_npc.parser.actions import GROUP, Actions
+from spacy_npc.parser.decoding import SearchSettings, decode
+from spacy_npc.parser.encoder import WordEncoder
+from spacy_npc.parser.oracle import replay
+from spacy_npc.parser.scorer import ActionScorer
+from spacy_npc.parser.vocabulary import count_vocabulary
+from spacy_npc.trees.binarising import binarise, unbinarise
+from spacy_npc.trees.heads import load_head_rules
+from spacy_npc.trees.reading import parse_tree
+from spacy_npc.trees.tree import is_well_formed, numbered
+from tests.strategies import trees
+
+WIDTH = 6
+
+
+def actions_of(*gold):
+    return Actions.from_derivations([binarise(tree, load_head_rules()) for tree in gold])
+
+
+def random_scorer(actions, seed, scale=1.0):
+    torch.manual_seed(seed)
+    scorer = ActionScorer(
+        input_width=WIDTH,
+        symbol_count=len(actions.symbol_names),
+        action_count=len(actions),
+        hidden_width=11,
+        minor_width=3 if seed % 2 else None,
+        span_edges=bool(seed % 2),
+        dropout=0.0,
+    )
+    scorer.output.weight.data *= scale
+    return scorer
+
+
+def run(scorer, actions, vectors, tags=None, beam_width=8, margin=8.0):
+    settings = SearchSettings(beam_width=beam_width, beam_margin=margin, temperature=1.0)
+    words = tuple(f"w{index}" for index in range(len(vectors)))
+    return decode(scorer.tables(vectors), actions, [words], [tags], settings)[0]
+
+
+@given(
+    trees(),
+    st.integers(1, 30),
+    st.integers(0, 999),
+    st.sampled_from([0.0, 1.0, 1e3, 1e36, math.nan, math.inf]),
+    st.sampled_from([1, 2, 8]),
+)
+def test_any_weights_give_whole_trees(gold, length, seed, scale, beam_width):
+    actions = actions_of(gold)
+    scorer = random_scorer(actions, seed, scale)
+    analysis = run(scorer, actions, torch.randn(length, WIDTH), beam_width=beam_width)
+    assert 1 <= len(analysis.candidates) <= beam_width
+    assert sum(each.probability for each in analysis.candidates) == pytest.approx(1)
+    assert all(0 <= probability <= 1 for probability in analysis.probabilities)
+    for rank in range(len(analysis.candidates)):
+        tree = analysis.tree(rank)
+        assert len(tree) == length and is_well_formed(tree)
+        assert set(tree.tags) <= set(gold.tags)
+    assert all(i <= head < j for (_, i, j), head in zip(analysis.best.brackets, analysis.heads))
+
+
+def all_derivations(actions, length):
+    states, pending = system.new_states(100), [[]]
+    while pending:
+        steps = pending.pop()
+        for step, action in enumerate(steps):
+            system.apply_action(states, step, actions.table, action, step + 1)
+        legal = system.legal_groups(states, len(steps), length, actions.max_unaries)
+        pending += [[*steps, a] for a in np.flatnonzero(actions.table[:, GROUP] & legal).tolist()]
+        if not legal:
+            yield np.array(steps, dtype=np.int32)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_wide_beam_equals_enumeration_scored_by_torch(seed):
+    actions = actions_of(parse_tree("(S (NP (NP (X a))) (X b))"))
+    scorer, vectors = random_scorer(actions, seed, 5.0), torch.randn(2, WIDTH)
+    by_tree, by_bracket = defaultdict(float), defaultdict(float)
+    for derivation in all_derivations(actions, 2):
+        gold = replay(actions, [derivation], [2])
+        scores = scorer(vectors, torch.tensor(gold.tokens), torch.tensor(gold.symbols)).detach()
+        steps = scores.masked_fill(~torch.tensor(gold.legal), -math.inf).log_softmax(1)
+        probability = math.exp(steps[range(len(derivation)), derivation.tolist()].sum())
+        tree = unbinarise([actions.nodes[number] for number in derivation], "ab")
+        by_tree[tree.brackets] += probability
+        for key in numbered(tree.brackets):
+            by_bracket[key] += probability
+    analysis = run(scorer, actions, vectors, beam_width=200, margin=1e3)
+    found = {analysis.tree(r).brackets: c.probability for r, c in enumerate(analysis.candidates)}
+    assert len(by_tree) > 20
+    assert found == pytest.approx(by_tree, abs=1e-5)
+    assert dict(zip(numbered(analysis.brackets), analysis.probabilities)) == pytest.approx(
+        by_bracket, abs=1e-5
+    )
+    assert analysis.best.brackets == max(by_tree, key=by_tree.get)
+
+
+def test_known_given_tags_bind_the_search():
+    actions = actions_of(parse_tree("(S (A a) (B b) (C c))"))
+    for seed in range(5):
+        tags = ["C", "", "unseen", "A"]
+        tree = run(random_scorer(actions, seed, 50.0), actions, torch.randn(4, WIDTH), tags).best
+        assert (tree.tags[0], tree.tags[3]) == ("C", "A")
+        assert set(tree.tags) <= {"A", "B", "C"}
+
+
+def test_a_words_vector_does_not_depend_on_the_batch():
+    sentences = [["Owls", "hunt", "."], ["A", "much", "longer", "sentence", "is", "here"], ["Hi"]]
+    vocabulary = count_vocabulary(sum(sentences, []), max_words=5, max_spellings=30)  # noqa: RUF017
+    sizes = {"word_width": 4, "spelling_width": 4, "lstm_width": 3, "depth": 2}
+    encoder = WordEncoder(**vocabulary, **sizes, dropout=0.5, word_dropout=1.0).eval()
+    alone = torch.cat([encoder([words]) for words in sentences])
+    assert torch.allclose(encoder(sentences), alone, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["beam_width", "beam_margin", "temperature"])
+def test_settings_must_be_positive(name):
+    with pytest.raises(NpcError, match=f"{name} is 0"):
+        SearchSettings(**{"beam_width": 1, "beam_margin": 1.0, "temperature": 1.0, name: 0})
