@@ -1,0 +1,1 @@
+"""What `parse` and `search` share: records in, through a pipeline in batches, results out."""

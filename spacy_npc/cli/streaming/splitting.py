@@ -1,0 +1,91 @@
+"""Dividing a stream of lines into paragraphs, tokens and runs of whole trees."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from spacy_npc.errors import warn
+from spacy_npc.trees.writing import unescape
+
+MAX_CHARACTERS = 100_000
+
+_TOKEN = re.compile(r"[^ \t\r\n\f\v]+")
+# From the best place to cut to the worst. Each matches up to the last such place.
+_CUTS = [
+    re.compile(rf".*{place}", re.DOTALL)
+    for place in (r"\n[^\S\n]*\n", r"(?:[.!?][\"')\]”’]*\s|[。！？])", r"\n", r"\s")
+]
+
+
+class Passage(NamedTuple):
+    text: str
+    line: int
+    offset: int
+
+
+def tokens_of(line: str) -> list[str]:
+    # A no-break space may be part of a token, unless such spaces are all that divides the line.
+    if line.count("\xa0") > 1 and len(_TOKEN.findall(line)) == 1:
+        line = line.replace("\xa0", " ")
+    return [unescape(token) for token in _TOKEN.findall(line) if not token.isspace()]
+
+
+def cut(text: str, limit: int) -> list[str]:
+    """Pieces of at most `limit` characters that join to `text`, cut between sentences if it can."""
+    pieces, start = [], 0
+    while len(text) - start > limit:
+        found = (place.match(text, start + limit // 2, start + limit) for place in _CUTS)
+        end = next((match.end() for match in found if match), start + limit)
+        pieces.append(text[start:end])
+        start = end
+    return [*pieces, text[start:]]
+
+
+def single_lines(lines: Iterable[str]) -> Iterator[Passage]:
+    offset = 0
+    for number, line in enumerate(lines, 1):
+        yield Passage(line, number, offset)
+        offset += len(line) + 1
+
+
+def paragraphs(lines: Iterable[str], source: str, limit: int = MAX_CHARACTERS) -> Iterator[Passage]:
+    """Blank lines end paragraphs. A long one comes in pieces, and is never held whole."""
+    held: list[str] = []
+    first_line = start = 0
+    for text, number, offset in single_lines(chain(lines, [""])):
+        ended = not text.strip()
+        if not ended:
+            if not held:
+                first_line, start = number, offset
+            held.append(text)
+        if held and (ended or offset + len(text) - start > limit):
+            pieces = cut("\n".join(held), limit)
+            if len(pieces) > 1:
+                warn(
+                    f"{source}: a paragraph of over {limit:,} characters is cut into several. If "
+                    "each line is a sentence, use --lines."
+                )
+            held = [] if ended else [pieces.pop()]
+            for piece in pieces:
+                yield Passage(piece, first_line, start)
+                first_line += piece.count("\n")
+                start += len(piece)
+
+
+def tree_runs(lines: Iterable[str]) -> Iterator[Passage]:
+    """Runs of lines that end where a tree does, so that a tree file need not be held whole."""
+    held: list[Passage] = []
+    depth = 0
+    for line in single_lines(lines):
+        held.append(line)
+        depth = max(depth + line.text.count("(") - line.text.count(")"), 0)
+        if not depth and line.text.rstrip().endswith(")"):
+            yield _joined(held)
+            held = []
+    if held:
+        yield _joined(held)
+
+
+def _joined(lines: list[Passage]) -> Passage:
+    return lines[0]._replace(text="\n".join(line.text for line in lines))
