@@ -1,20 +1,24 @@
 """`spacy-npc convert`"""
 
 import json
-import sys
 from collections.abc import Iterator
 from enum import Enum
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spacy_npc.cli.options import Encoding, Output
+from spacy_npc.cli.streaming.doc_bins import write_docs
+from spacy_npc.cli.streaming.inputs import suffix_of
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line, treebank_files
 from spacy_npc.errors import NpcError
-from spacy_npc.files import STANDARD_STREAM, display_name, open_output, replacing
+from spacy_npc.files import display_name, open_output
 from spacy_npc.trees.tree import Tree
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
 
 _JSONL_VERSION = 1
 
@@ -31,7 +35,7 @@ class Format(str, Enum):
 
 
 def convert(
-    treebanks: Annotated[list[Path], typer.Argument(help="Files or folders of bracketed trees.")],
+    treebanks: Annotated[list[Path], typer.Argument(help="Files, folders or globs of trees.")],
     to: Annotated[
         Format | None, typer.Option(help="The format. Default: by the output's suffix, else trees.")
     ] = None,
@@ -58,7 +62,7 @@ def convert(
     reader = TreebankReader(
         encoding, skip_broken, keep_function_tags, delete_tag or (), splice or ()
     )
-    trees = reader.read([file for path in treebanks for file in treebank_files(path)])
+    trees = reader.read(treebank_files(*treebanks))
     first = next(trees, None)
     if first is None:
         names = ", ".join(map(display_name, treebanks))
@@ -66,7 +70,7 @@ def convert(
     trees = chain([first], trees)
     to = to or _format_of(output)
     if to == Format.SPACY:
-        _write_docs(trees, sentences_per_doc, output)
+        write_docs(_as_docs(trees, sentences_per_doc), output)
     else:
         with open_output(output) as stream:
             stream.writelines(map(_json_line if to == Format.JSONL else tree_line, trees))
@@ -74,7 +78,7 @@ def convert(
 
 
 def _format_of(output: Path | None) -> Format:
-    suffix = Path(str(output).removesuffix(".gz")).suffix
+    suffix = suffix_of(output)
     return next((each for each in Format if suffix == f".{each.value}"), Format.TREES)
 
 
@@ -89,21 +93,11 @@ def _json_line(tree: Tree) -> str:
     return json.dumps(record, ensure_ascii=False) + "\n"
 
 
-def _write_docs(trees: Iterator[Tree], sentences_per_doc: int, output: Path | None) -> None:
-    to_stdout = output is None or str(output) == STANDARD_STREAM
-    if to_stdout and sys.stdout.isatty():
-        raise NpcError("A .spacy file is binary. Name it with --output.")
-
-    from spacy.tokens import DocBin
+def _as_docs(trees: Iterator[Tree], sentences_per_doc: int) -> Iterator["Doc"]:
     from spacy.vocab import Vocab
 
     from spacy_npc.pipeline.docs import doc_from_trees
 
-    vocab, docs = Vocab(), DocBin(store_user_data=True)
+    vocab = Vocab()
     while batch := list(islice(trees, sentences_per_doc)):
-        docs.add(doc_from_trees(vocab, batch))
-    if to_stdout:
-        sys.stdout.buffer.write(docs.to_bytes())
-    else:
-        with replacing(str(output)) as part:
-            part.write_bytes(docs.to_bytes())
+        yield doc_from_trees(vocab, batch)

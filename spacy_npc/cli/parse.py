@@ -47,10 +47,10 @@ def parse(
     batch_size: options.BatchSize = options.BATCH_SIZE,
     gpu_id: options.GpuId = -1,
 ) -> None:
-    """Parse text, and write one tree a line, JSONL with offsets, or a .spacy file.
+    """Parse text into brackets, JSONL or a .spacy file.
 
-    Blank lines end paragraphs. A record or file that cannot be read is reported and skipped, and
-    the exit status is then 3.
+    By default: blank lines end paragraphs, and one tree a line is printed. A record or file that
+    cannot be read is reported and skipped, and the exit status is then 3.
 
     \b
     Examples:

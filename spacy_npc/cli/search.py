@@ -100,7 +100,9 @@ def search(
     batch_size: options.BatchSize = options.BATCH_SIZE,
     gpu_id: options.GpuId = -1,
 ) -> None:
-    """Print the constituents that match a pattern, in trees or in text, which it parses.
+    """Find constituents by pattern, in trees or in text.
+
+    Tree files and .spacy files are searched as they are. Text and JSONL are parsed first.
 
     \b
     Examples:

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from spacy_npc.corpora.treebanks import TreebankReader, files_in
+from spacy_npc.corpora.treebanks import TreebankReader
 from spacy_npc.errors import NpcError, warn
+from spacy_npc.paths import files_in
 from spacy_npc.trees.tree import Tree
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import display_name, read_text
+from spacy_npc.paths import FileKind, find_files
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import scan_trees
 from spacy_npc.trees.tree import Tree
@@ -19,27 +20,9 @@ _NOT_TREES = re.compile(
 )
 
 
-def files_in(folder: Path) -> list[Path]:
-    """The files at any depth, in name order, without hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
-    )
-
-
-def treebank_files(path: Path) -> list[Path]:
-    """A file itself, or a folder's files other than documentation and the like."""
-    if not path.is_dir():
-        return [path]
-    found = files_in(path)
-    if ignored := [file.name for file in found if _NOT_TREES.fullmatch(file.name)]:
-        more = f" and {len(ignored) - 3} more" if len(ignored) > 3 else ""
-        warn(f"{path}: not read, as they are not tree files: {', '.join(ignored[:3])}{more}.")
-    files = [file for file in found if not _NOT_TREES.fullmatch(file.name)]
-    if not files:
-        raise NpcError(f"{path} holds no tree files. Name a folder of bracketed trees.")
-    return files
+def treebank_files(*paths: Path) -> list[Path]:
+    """Files themselves, globs' matches, and folders' files other than documentation and such."""
+    return find_files(paths, FileKind("tree files", _NOT_TREES))
 
 
 def tree_line(tree: Tree) -> str:

@@ -34,6 +34,12 @@ def test_folders_are_read_in_name_order_without_their_documentation(cli, tmp_pat
     assert "not tree files: README." in result.err
 
 
+def test_globs(cli, tmp_path):
+    for name in ["b.mrg", "a.mrg", "c.txt"]:
+        (tmp_path / name).write_text(f"(NN {name})")
+    assert cli("convert", tmp_path / "*.mrg").out == "(TOP (NN a.mrg))\n(TOP (NN b.mrg))\n"
+
+
 def test_a_broken_tree_stops_everything_or_is_counted(cli, tmp_path):
     text, output = f"{RAW}( (S (NN open)\n{RAW}( (CODE x))\n", tmp_path / "out.trees"
     result = cli("convert", "-", "-o", output, stdin=text)
