@@ -21,7 +21,7 @@ def read_custom(source: Path, reader: TreebankReader) -> dict[str, list[Tree]]:
     files = treebank_files(source)
     named: dict[str | None, list[Path]] = {}
     for file in files:
-        named.setdefault(_split_of(file.relative_to(source)), []).append(file)
+        named.setdefault(split_of(file.relative_to(source)), []).append(file)
     if "train" not in named:
         if len(named) > 1 or None not in named:
             warn(f"{source} has no file or folder named train, so all its files are split anew.")
@@ -39,7 +39,7 @@ def read_custom(source: Path, reader: TreebankReader) -> dict[str, list[Tree]]:
     return {split: list(reader.read(named[split])) for split in SPLITS}
 
 
-def _split_of(path: Path) -> str | None:
+def split_of(path: Path) -> str | None:
     """The split that a word of the path names, as in `dev/a.mrg` or `en-dev.trees`."""
     words = re.findall(r"[a-z]+", str(path).lower())
     return next((_SPLIT_NAMES[word] for word in words if word in _SPLIT_NAMES), None)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spacy_npc.corpora.corpus import SPLITS, part_path, read_corpus
-from spacy_npc.corpora.custom import _split_of
+from spacy_npc.corpora.custom import split_of
 from spacy_npc.corpora.treebanks import treebank_files
 from spacy_npc.errors import NpcError, NpcWarning
 from spacy_npc.files import STANDARD_STREAM, display_name, read_text
@@ -91,7 +91,7 @@ def find_splits(paths: Sequence[Path]) -> dict[str, list[Path]]:
             continue
         folder = path if path.is_dir() else path.parent
         for file in treebank_files(path):
-            split = _split_of(file.relative_to(folder)) or _split_of(Path(folder.name))
+            split = split_of(file.relative_to(folder)) or split_of(Path(folder.name))
             splits[split or "other"].append(file)
     found = {name: list(dict.fromkeys(files)) for name, files in splits.items() if files}
     return {"all": found["other"]} if list(found) == ["other"] else found

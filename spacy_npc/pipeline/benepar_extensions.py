@@ -54,7 +54,7 @@ def _children(chain: Chain) -> Iterator[Span]:
 
 def _parent(chain: Chain) -> Span | None:
     parent = chain[0].parent
-    return parent and _plain_span(parent)
+    return None if parent is None else _plain_span(parent)
 
 
 _ANSWERS: dict[str, tuple[Callable[[Chain], Any], str]] = {

@@ -81,7 +81,8 @@ def make_parser(
 
     register_extensions()
     search = SearchSettings(beam_width=beam_width, beam_margin=beam_margin, temperature=temperature)
-    return ShiftReduceParser(nlp.vocab, model, name, lang=nlp.lang, search=search, scorer=scorer)
+    lang = nlp.lang or "xx"
+    return ShiftReduceParser(nlp.vocab, model, name, lang=lang, search=search, scorer=scorer)
 
 
 @Language.factory(

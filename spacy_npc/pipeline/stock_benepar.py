@@ -21,7 +21,7 @@ from spacy_npc.trees.tree import UNKNOWN_TAG, Bracket, Tree, is_well_formed
 
 FACTORY = "benepar"
 _EXTENSION = "_constituent_data"
-_KEY = ("._.", _EXTENSION, None, None)
+_KEY: Any = ("._.", _EXTENSION, None, None)
 _BENEPAR_EXTENSIONS = "benepar.integrations.spacy_extensions"
 _ARRAYS = ("starts", "ends", "labels", "loc_to_constituent")
 

@@ -201,7 +201,7 @@ def _record(entry: Entry, name: str | None) -> Record | None:
     return entry["members"].get(source) if isinstance(source, str) else source
 
 
-def _key(offset: int) -> tuple[str, str, int, None]:
+def _key(offset: int) -> Any:
     return ("._.", EXTENSION, offset, None)
 
 
@@ -218,9 +218,10 @@ def _entry(doc: Doc, offset: int) -> Entry:
 
 
 def _entries(doc: Doc) -> list[tuple[int, Entry]]:
+    user_data: dict[Any, Any] = doc.user_data
     return [
         (key[2], _entry(doc, key[2]))
-        for key, value in doc.user_data.items()
+        for key, value in user_data.items()
         if value is not None and isinstance(key, tuple) and key[:2] == ("._.", EXTENSION)
     ]
 

@@ -53,7 +53,8 @@ def test_other_pipelines_load_nothing_heavy_and_benepar_can_come_later(tmp_path,
         import spacy
 
         nlp = spacy.blank("en")
-        print("spacy_npc" in sys.modules, {"numba", "benepar", "transformers", "nltk"} & {*sys.modules})
+        heavy = {"numba", "benepar", "transformers", "nltk"}
+        print("spacy_npc" in sys.modules, heavy & {*sys.modules})
         import spacy_npc
 
         spacy_npc.enable_benepar_extensions()

@@ -1,0 +1,62 @@
+"""The examples in the manual run, in order, in an empty folder.
+
+A `python` block is run, and where a comment `# -> text` follows a print, that text is expected. In a
+`console` block the lines that start with `$` are run, and the other lines are expected. Examples
+that need downloads or hours are in `sh` and `py` blocks.
+"""
+
+import glob
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import REPOSITORY
+
+PAGES = [
+    "README.md",
+    "docs/phrases.md",
+    "docs/members.md",
+    "docs/own-treebank.md",
+    "docs/pictures.md",
+]
+BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def run_command(line, cli):
+    command, _, target = line.partition(" > ")
+    words, stdin = shlex.split(command, comments=True), ""
+    if "|" in words:
+        stdin, words = words[1] + "\n", words[words.index("|") + 1 :]
+    if words[0] == "echo":
+        output = words[1] + "\n"
+    else:
+        assert words[0] == "spacy-npc"
+        expanded = [each for word in words[1:] for each in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
+        result = cli(*expanded, stdin=stdin)
+        assert result.code == 0, result.err
+        output = result.out
+    if target:
+        Path(target.strip()).write_text(output, encoding="utf-8")
+    return output
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run(page, cli, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("configs", "assets"):
+        Path(folder).symlink_to(REPOSITORY / folder)
+    blocks = BLOCK.findall((REPOSITORY / page).read_text(encoding="utf-8"))
+    assert blocks
+    names = {"__name__": page}
+    for language, code in blocks:
+        if language == "python":
+            exec(compile(code, page, "exec"), names)
+            output, expected = capsys.readouterr().out, re.findall(r"# -> (.*)", code)
+        else:
+            lines = code.replace("\\\n", "").splitlines()
+            output = "".join(run_command(line[2:], cli) for line in lines if line.startswith("$ "))
+            expected = [line for line in lines if not line.startswith("$ ")]
+        for line in expected:
+            assert line.strip() in output
