@@ -1,6 +1,6 @@
 title: "Constituency parsing with spacy_npc"
 description: >
-  Train a parser on a treebank, tune a combiner, evaluate and package. By default this runs on a
+  Train a parser and a combiner on a treebank, evaluate and package. By default this runs on a
   tiny model-labelled SAMPLE, whose scores mean nothing. For a real parser:
   `spacy project run all . --vars.corpus english`. See docs/training.md.
 
@@ -9,20 +9,36 @@ vars:
   source: ""  # the treebank's folder; without it, english is downloaded
   broken: "refuse"  # or skip: what to do about malformed trees
   config: "configs/parser.cfg"
+  combiner_config: "configs/combiner_chart.cfg"
   gpu_id: -1
   # Empty or 0 stands for the corpus's own setting.
   lang: ""
   head_rules: ""
   steps: 0
+  folds: 0
+  combiner_steps: 0
   encoding: ""
+  # For paper-combiner; see docs/sequence-combiner.md.
+  members: "members"  # NAME/train.trees, NAME/dev.trees and NAME/test.trees for each parser
+  paper_corpus: "english"
+  paper_options: ""  # more options for each `spacy train`
 
 workflows:
   all:
     - prepare
     - train
     - tune
+    - jackknife
+    - train-combiner
+    - assemble
     - evaluate
     - package
+  paper-combiner:
+    - paper-collect
+    - paper-train-sequence
+    - paper-train-attention
+    - paper-train-chart
+    - paper-report
 
 commands:
   - name: "prepare"
@@ -51,15 +67,59 @@ commands:
       - "training/${vars.corpus}/parser/model-best"
 
   - name: "tune"
-    help: "Add a combiner to the parser, and tune it on the dev trees"
+    help: "Add a voting combiner to the parser, and tune it on the dev trees"
     script:
       - >-
         python -m spacy_npc workflow tune corpus/${vars.corpus}
         training/${vars.corpus}/parser/model-best
-        --output training/${vars.corpus}/pipeline --gpu-id ${vars.gpu_id}
+        --output training/${vars.corpus}/voting --gpu-id ${vars.gpu_id}
     deps:
       - "corpus/${vars.corpus}"
       - "training/${vars.corpus}/parser/model-best"
+    outputs:
+      - "training/${vars.corpus}/voting"
+
+  - name: "jackknife"
+    help: "Parse each training sentence with a parser that never saw it, fold by fold"
+    script:
+      - >-
+        python -m spacy_npc jackknife corpus/${vars.corpus} "${vars.config}"
+        --output training/${vars.corpus}/candidates/train --overwrite --folds ${vars.folds}
+        --steps ${vars.steps} --head-rules "${vars.head_rules}" --gpu-id ${vars.gpu_id}
+      - >-
+        python -m spacy_npc candidates corpus/${vars.corpus}/dev.trees
+        --model training/${vars.corpus}/parser/model-best
+        --output training/${vars.corpus}/candidates/dev --gpu-id ${vars.gpu_id}
+    deps:
+      - "${vars.config}"
+      - "corpus/${vars.corpus}"
+      - "training/${vars.corpus}/parser/model-best"
+    outputs:
+      - "training/${vars.corpus}/candidates"
+
+  - name: "train-combiner"
+    help: "Train the combiner on those parses with `spacy train`"
+    script:
+      - >-
+        python -m spacy_npc workflow train-combiner corpus/${vars.corpus} "${vars.combiner_config}"
+        training/${vars.corpus}/candidates --output training/${vars.corpus}/combiner
+        --steps ${vars.combiner_steps} --gpu-id ${vars.gpu_id}
+    deps:
+      - "${vars.combiner_config}"
+      - "training/${vars.corpus}/candidates"
+    outputs:
+      - "training/${vars.corpus}/combiner/model-best"
+
+  - name: "assemble"
+    help: "Put the trained combiner after the parser, set to vote if that is better on dev"
+    script:
+      - >-
+        python -m spacy_npc workflow assemble corpus/${vars.corpus} training/${vars.corpus}/voting
+        training/${vars.corpus}/combiner/model-best
+        --output training/${vars.corpus}/pipeline --gpu-id ${vars.gpu_id}
+    deps:
+      - "training/${vars.corpus}/voting"
+      - "training/${vars.corpus}/combiner/model-best"
     outputs:
       - "training/${vars.corpus}/pipeline"
 
@@ -83,3 +143,81 @@ commands:
       - "training/${vars.corpus}/pipeline"
     outputs:
       - "packages"
+
+  - name: "paper-collect"
+    help: "Prepare the treebank, and line other parsers' trees up with it"
+    script:
+      - >-
+        python -m spacy_npc prepare ${vars.paper_corpus} --source "${vars.source}"
+        --encoding "${vars.encoding}" --${vars.broken}-broken
+      - >-
+        python -m spacy_npc workflow collect corpus/${vars.paper_corpus} "${vars.members}"
+        --output training/paper/candidates
+    outputs:
+      - "training/paper/candidates"
+    no_skip: true
+
+  - name: "paper-train-sequence"
+    help: "Train the sequence combiner in its best setting"
+    script:
+      - >-
+        python -m spacy train configs/combiner_sequence.cfg --output training/paper/sequence
+        --paths.train training/paper/candidates/train --paths.dev training/paper/candidates/dev
+        --gpu-id ${vars.gpu_id} ${vars.paper_options}
+    deps:
+      - "configs/combiner_sequence.cfg"
+      - "training/paper/candidates"
+    outputs:
+      - "training/paper/sequence/model-best"
+
+  - name: "paper-train-attention"
+    help: "Train with local and with global attention, in equal short runs"
+    script:
+      - >-
+        python -m spacy train configs/combiner_sequence_aligned.cfg --output training/paper/local
+        --paths.train training/paper/candidates/train --paths.dev training/paper/candidates/dev
+        --components.npc_combiner.model.attention local
+        --gpu-id ${vars.gpu_id} ${vars.paper_options}
+      - >-
+        python -m spacy train configs/combiner_sequence_aligned.cfg --output training/paper/global
+        --paths.train training/paper/candidates/train --paths.dev training/paper/candidates/dev
+        --components.npc_combiner.model.attention global
+        --gpu-id ${vars.gpu_id} ${vars.paper_options}
+    deps:
+      - "configs/combiner_sequence_aligned.cfg"
+      - "training/paper/candidates"
+    outputs:
+      - "training/paper/local/model-best"
+      - "training/paper/global/model-best"
+
+  - name: "paper-train-chart"
+    help: "Train the chart combiner on the same trees"
+    script:
+      - >-
+        python -m spacy train configs/combiner_chart.cfg --output training/paper/chart
+        --paths.train training/paper/candidates/train --paths.dev training/paper/candidates/dev
+        --gpu-id ${vars.gpu_id} ${vars.paper_options}
+    deps:
+      - "configs/combiner_chart.cfg"
+      - "training/paper/candidates"
+    outputs:
+      - "training/paper/chart/model-best"
+
+  - name: "paper-report"
+    help: "Combine dev and test with each, and report on them beside tuned reparsing"
+    script:
+      - >-
+        python -m spacy_npc workflow compare training/paper/candidates
+        --model sequence=training/paper/sequence/model-best --beam 1 --beam 5
+        --model local=training/paper/local/model-best
+        --model global=training/paper/global/model-best
+        --model chart=training/paper/chart/model-best
+        --output metrics/paper --gpu-id ${vars.gpu_id}
+    deps:
+      - "training/paper/candidates"
+      - "training/paper/sequence/model-best"
+      - "training/paper/local/model-best"
+      - "training/paper/global/model-best"
+      - "training/paper/chart/model-best"
+    outputs:
+      - "metrics/paper"
