@@ -7,7 +7,7 @@ import os
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -26,6 +26,7 @@ _WIDE_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _LINES_TO_GUESS_FROM = 2000
+_TOLERATED_BAD_LINES = 10
 _REMEDY = "Save the file as UTF-8, or name its encoding with --encoding."
 
 
@@ -37,8 +38,17 @@ def read_text(source: str | Path, *, encoding: str | None = None) -> str:
     return "".join(f"{line}\n" for line in read_lines(source, encoding=encoding))
 
 
-def read_lines(source: str | Path, *, encoding: str | None = None) -> Iterator[str]:
-    """Stream the lines of a file, gzipped or not, without their ends. `-` is standard input."""
+def read_lines(
+    source: str | Path,
+    *,
+    encoding: str | None = None,
+    on_bad_line: Callable[[str], None] | None = None,
+) -> Iterator[str]:
+    """Stream the lines of a file, gzipped or not, without their ends. `-` is standard input.
+
+    A line that cannot be decoded is an error, unless `on_bad_line` takes the message: it then
+    reads as blank. Many such lines are an error all the same, since the file is not text.
+    """
     name = display_name(source)
     try:
         with ExitStack() as stack:
@@ -51,7 +61,10 @@ def read_lines(source: str | Path, *, encoding: str | None = None) -> Iterator[s
             if stream.peek(2).startswith(_GZIP_MAGIC):
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
             encoding = encoding or _wide_encoding(stream.peek(4))
-            lines = _decode_as(stream, encoding, name) if encoding else _decode(stream, name)
+            if encoding:
+                lines = _decode_as(stream, encoding, name)
+            else:
+                lines = _decode(stream, name, on_bad_line)
             for line in lines:
                 # Joined files keep their byte-order marks at line starts.
                 yield line.lstrip("\ufeff")
@@ -90,15 +103,16 @@ def _decode_as(stream: IO[bytes], encoding: str, name: str) -> Iterator[str]:
             text.detach()  # or it would close standard input
 
 
-def _decode(stream: IO[bytes], name: str) -> Iterator[str]:
+def _decode(
+    stream: IO[bytes], name: str, on_bad_line: Callable[[str], None] | None
+) -> Iterator[str]:
     """UTF-8, unless the first lines beyond ASCII show that the file is something else."""
     lines: Iterator[bytes] = (line for chunk in stream for line in chunk.splitlines())
-    encoding, settled, number = "utf-8", False, 0
+    encoding, settled, number, bad_lines = "utf-8", False, 0, 0
     while (line := next(lines, None)) is not None:
         number += 1
-        if b"\0" in line:
-            raise NpcError(f"{name}, line {number}: binary data or an unknown encoding. {_REMEDY}")
-        if not settled and not line.isascii():
+        fault = "binary data or an unknown encoding" if b"\0" in line else None
+        if not (fault or settled or line.isascii()):
             settled = True
             # A short line of GB can pass for UTF-8, but a pipe is not kept waiting to find out.
             if name != display_name(STANDARD_STREAM) or not _decodes(line, encoding):
@@ -106,12 +120,17 @@ def _decode(stream: IO[bytes], name: str) -> Iterator[str]:
                 lines = chain(ahead, lines)
                 encoding = _legacy_encoding([line, *ahead], name) or encoding
         try:
-            yield line.decode(encoding)
+            text = line.decode(encoding)
         except UnicodeDecodeError as error:
-            raise NpcError(
-                f"{name}, line {number}: byte 0x{line[error.start]:02x} is not {encoding}, and "
-                f"the file's encoding cannot be told. {_REMEDY}"
-            ) from None
+            byte = f"byte 0x{line[error.start]:02x}"
+            fault = fault or f"{byte} is not {encoding}, and the file's encoding cannot be told"
+        if fault:
+            message = f"{name}, line {number}: {fault}. {_REMEDY}"
+            bad_lines += 1
+            if on_bad_line is None or bad_lines > _TOLERATED_BAD_LINES + number // 10:
+                raise NpcError(message)
+            on_bad_line(message)
+        yield "" if fault else text
 
 
 def _decodes(data: bytes, encoding: str) -> bool:

@@ -109,3 +109,13 @@ def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path):
     with replacing_folder(tmp_path / "model") as folder:
         (folder / "new").touch()
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["model", "new"]
+
+
+def test_a_few_bad_lines_can_be_skipped_but_not_a_binary_file(tmp_path):
+    file, faults = tmp_path / "text", []
+    file.write_bytes("é\nü\n".encode() + b"\xff\nlast")
+    assert list(read_lines(file, on_bad_line=faults.append)) == ["é", "ü", "", "last"]
+    assert len(faults) == 1 and "line 3: byte 0xff" in faults[0]
+    file.write_bytes(b"ab\0\n" * 100)
+    with pytest.raises(NpcError, match="line 12: binary"):
+        list(read_lines(file, on_bad_line=faults.append))

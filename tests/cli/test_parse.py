@@ -157,13 +157,13 @@ class TestFaults:
     def test_bad_records_and_files_are_skipped(self, cli, loaded):
         rows = ['{"text": "One"}', '{"text": ', "7", '{"body": "x"}', '{"text": null}', "[" * 9999]
         Path("a.jsonl").write_text("\n".join([*rows, '{"tokens": [""]}', '{"text": "Two"}']))
-        Path("b.txt").write_bytes(b"Three\nfour\0\n")
+        Path("b.txt").write_bytes(b"Three\nbad\0\nFour")
         Path("c.spacy").write_text("not a DocBin")
         Path("d.json").write_text('[\n{"text": "x"}\n]')
         Path("e.txt").write_text("Five")
         code, _, err = cli("parse", ".", "-o", "out.trees")
         assert code == 3
-        assert sentences(Path("out.trees").read_text()) == ["One", "Two", "Three", "Five"]
+        assert sentences(Path("out.trees").read_text()) == ["One", "Two", "Three", "Four", "Five"]
         places = [f"a.jsonl, line {line}:" for line in range(2, 8)]
         places += ["b.txt, line 2", "c.spacy is damaged", "d.json is JSON", "9 skipped"]
         assert [place for place in places if place not in err] == []

@@ -129,7 +129,7 @@ class Inputs:
             print("Type a line at a time. Ctrl-D (Ctrl-Z on Windows) ends.", file=sys.stderr)
         lines_read = 0
         try:
-            for line in read_lines(file, encoding=self.encoding):
+            for line in read_lines(file, encoding=self.encoding, on_bad_line=self.skip):
                 lines_read += 1
                 yield line
         except NpcError as error:
