@@ -68,7 +68,7 @@ class Actions:
         numbers = [self.ids.get(node, -1) for node in derivation]
         if -1 in numbers or _longest_unary_chain(derivation) > self.max_unaries:
             return None
-        return np.array(numbers, dtype=np.int32)
+        return np.array(numbers, dtype=np.int64)
 
     def to_json(self) -> dict[str, Any]:
         nodes = [[kind.name, label, partial] for kind, label, partial in self.nodes]

@@ -16,6 +16,7 @@ _ILLEGAL = np.float32(-1e30)
 _NEGLIGIBLE = 16.0
 _FAST = {"reassoc", "contract", "nsz", "arcp"}
 _HASH_FACTOR = 6364136223846793005
+_REMEMBERED = 256
 
 
 @njit(cache=True, fastmath=_FAST)
@@ -86,7 +87,7 @@ def _normalise(scores: np.ndarray, table: np.ndarray, legal: int, given_shift: i
             if table[action, act.GROUP] == act.SHIFT:
                 scores[action] = _ILLEGAL
         scores[given_shift] = top + (math.log(shifts) if shifts else -_NEGLIGIBLE)
-    return top + math.log(total)
+    return math.log(total) + float(top)
 
 
 @njit(cache=True)
@@ -117,6 +118,30 @@ def _sign(states: np.ndarray, signatures: np.ndarray, new: int, action: int) -> 
 
 
 @njit(cache=True)
+def _hash_slots(tokens: np.ndarray, symbols: np.ndarray, legal: int) -> int:
+    """Odd, so that 0 can mark an unused place."""
+    key = legal
+    for slot in range(system.TOKEN_SLOTS):
+        key = key * _HASH_FACTOR + tokens[slot]
+    for slot in range(system.SYMBOL_SLOTS):
+        key = key * _HASH_FACTOR + symbols[slot]
+    return key * _HASH_FACTOR | 1
+
+
+@njit(cache=True)
+def _shortlist(
+    scores: np.ndarray, offset: float, margin: float, totals: np.ndarray, moves: np.ndarray
+) -> int:
+    """One state's best actions, with their log probabilities. Returns how many there are."""
+    count = 0
+    floor = max(float(scores.max()) - margin, float(_ILLEGAL) / 2)
+    for action in range(len(scores)):
+        if scores[action] >= floor:
+            count = _offer(totals, moves, count, scores[action] - offset, 0, action)
+    return count
+
+
+@njit(cache=True)
 def search(
     tables: ScoreTables,
     first_row: int,
@@ -143,6 +168,11 @@ def search(
     scores = np.empty(len(table), dtype=np.float32)
     totals = np.empty(2 * beam_width - 1)  # room for those that will merge
     moves = np.empty((len(totals), 2), dtype=np.int64)
+    # Hypotheses mostly differ too deep in the stack for the slots to see, and so score alike.
+    known_keys = np.zeros(_REMEMBERED, dtype=np.int64)
+    known_counts = np.empty(_REMEMBERED, dtype=np.int64)
+    known_totals = np.empty((_REMEMBERED, len(totals)))
+    known_moves = np.empty((_REMEMBERED, len(totals), 2), dtype=np.int64)
     beam, beam_totals = np.zeros(beam_width, dtype=np.int64), np.zeros(beam_width)
     size = used = 1
     while True:
@@ -155,14 +185,24 @@ def search(
                 offered = _offer(totals, moves, offered, beam_totals[rank], state, _IDLE)
                 continue
             system.read_slots(states, state, length, tokens, symbols)
-            _score_actions(tables, first_row, tokens, symbols, hidden, active, scores)
-            position = states[state, system.END]
-            given = np.int64(given_shifts[position]) if position < length else NO_TAG
-            base = beam_totals[rank] - _normalise(scores, table, legal, given)
-            for action in range(len(scores)):
-                total = base + scores[action]
-                if scores[action] > _ILLEGAL and (not offered or total >= totals[0] - margin):
-                    offered = _offer(totals, moves, offered, total, state, action)
+            key = _hash_slots(tokens, symbols, legal)
+            place = (key >> 40) % _REMEMBERED
+            if known_keys[place] != key:
+                _score_actions(tables, first_row, tokens, symbols, hidden, active, scores)
+                position = states[state, system.END]
+                given = given_shifts[position] if position < length else NO_TAG
+                offset = _normalise(scores, table, legal, given)
+                known_keys[place] = key
+                known_counts[place] = _shortlist(
+                    scores, offset, margin, known_totals[place], known_moves[place]
+                )
+            for choice in range(known_counts[place]):
+                total = beam_totals[rank] + known_totals[place, choice]
+                if offered and total < totals[0] - margin:
+                    break
+                offered = _offer(
+                    totals, moves, offered, total, state, known_moves[place, choice, 1]
+                )
         if finished == size:
             return states, beam[:size], beam_totals[:size]
         size = 0

@@ -40,7 +40,7 @@ def decode(
 ) -> list[Analysis]:
     """Given tags bind the search if the parser knows them."""
     bounds = np.cumsum([0, *map(len, sentences)])
-    given_shifts = np.full(bounds[-1], NO_TAG, dtype=np.int32)
+    given_shifts = np.full(bounds[-1], NO_TAG, dtype=np.int64)
     for start, tags in zip(bounds, given_tags):
         if tags:
             given_shifts[start : start + len(tags)] = [actions.shifts.get(t, NO_TAG) for t in tags]

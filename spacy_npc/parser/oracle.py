@@ -46,5 +46,5 @@ def _replay(
             token = tokens[step, slot]
             tokens[step, slot] = 0 if token == system.NO_TOKEN else first_row + token
         groups[step] = system.legal_groups(states, step, length, max_unaries)
-        system.apply_action(states, step, table, np.int64(derivation[step]), step + 1)
+        system.apply_action(states, step, table, derivation[step], step + 1)
     return tokens, symbols, groups

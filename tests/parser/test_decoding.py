@@ -79,7 +79,7 @@ def all_derivations(actions, length):
         legal = system.legal_groups(states, len(steps), length, actions.max_unaries)
         pending += [[*steps, a] for a in np.flatnonzero(actions.table[:, GROUP] & legal).tolist()]
         if not legal:
-            yield np.array(steps, dtype=np.int32)
+            yield np.array(steps, dtype=np.int64)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
