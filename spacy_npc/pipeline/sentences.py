@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span, Token
 
@@ -58,10 +59,11 @@ def sentences_of(doc: Doc) -> list[Sentence]:
 
 def fill_sentence_starts(doc: Doc, starts: Iterable[int]) -> None:
     if _has_unset_starts(doc):
-        wanted = {0, *starts}
-        for token in doc:
-            if token.is_sent_start is None:
-                token.is_sent_start = token.i in wanted
+        # Through an array, since each setting of `token.is_sent_start` scans the whole Doc.
+        given = doc.to_array("SENT_START").astype(np.int64)
+        wanted = np.full(len(doc), -1)
+        wanted[[0, *starts]] = 1
+        doc.from_array("SENT_START", np.where(given, given, wanted).astype(np.uint64))
 
 
 def _has_unset_starts(doc: Doc) -> bool:

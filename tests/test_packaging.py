@@ -1,0 +1,46 @@
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+from tests.conftest import REPOSITORY
+
+EXAMPLE = """
+import spacy, sys
+nlp = spacy.blank("en")
+nlp.add_pipe("npc_combiner")
+print(nlp("The assets are sold. Prices fell.")._.parse[0].find("NP")[0].span)
+print(sys.modules["spacy_npc"].__file__)
+"""
+
+
+def test_the_wheel_holds_everything_and_parses_outside_the_checkout(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    ignored = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(REPOSITORY / "spacy_npc", source / "spacy_npc", ignore=ignored)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(REPOSITORY / name, source)
+    files = {file.relative_to(source).as_posix() for file in package.rglob("*") if file.is_file()}
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
+    subprocess.run(build, cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        assert files - set(wheel.namelist()) == set()
+        wheel.extractall(site)
+    done = subprocess.run(
+        [sys.executable, "-c", EXAMPLE],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(site)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.splitlines() == ["The assets", str(site / "spacy_npc/__init__.py")], (
+        done.stderr
+    )
+
+
+def test_the_bundled_weights_keep_to_their_budgets():
+    for name, megabytes in [("en_parser", 10), ("en_combiner", 5)]:
+        files = list((REPOSITORY / "spacy_npc/weights" / name).iterdir())
+        assert sum(file.stat().st_size for file in files) <= megabytes * 10**6
+        assert "README.md" in {file.name for file in files}
