@@ -21,7 +21,6 @@ vars:
   # For paper-combiner; see docs/sequence-combiner.md.
   members: "members"  # NAME/train.trees, NAME/dev.trees and NAME/test.trees for each parser
   paper_corpus: "english"
-  paper_options: ""  # more options for each `spacy train`
 
 workflows:
   all:
@@ -163,7 +162,7 @@ commands:
       - >-
         python -m spacy train configs/combiner_sequence.cfg --output training/paper/sequence
         --paths.train training/paper/candidates/train --paths.dev training/paper/candidates/dev
-        --gpu-id ${vars.gpu_id} ${vars.paper_options}
+        --gpu-id ${vars.gpu_id}
     deps:
       - "configs/combiner_sequence.cfg"
       - "training/paper/candidates"
@@ -177,12 +176,12 @@ commands:
         python -m spacy train configs/combiner_sequence_aligned.cfg --output training/paper/local
         --paths.train training/paper/candidates/train --paths.dev training/paper/candidates/dev
         --components.npc_combiner.model.attention local
-        --gpu-id ${vars.gpu_id} ${vars.paper_options}
+        --gpu-id ${vars.gpu_id}
       - >-
         python -m spacy train configs/combiner_sequence_aligned.cfg --output training/paper/global
         --paths.train training/paper/candidates/train --paths.dev training/paper/candidates/dev
         --components.npc_combiner.model.attention global
-        --gpu-id ${vars.gpu_id} ${vars.paper_options}
+        --gpu-id ${vars.gpu_id}
     deps:
       - "configs/combiner_sequence_aligned.cfg"
       - "training/paper/candidates"
@@ -196,7 +195,7 @@ commands:
       - >-
         python -m spacy train configs/combiner_chart.cfg --output training/paper/chart
         --paths.train training/paper/candidates/train --paths.dev training/paper/candidates/dev
-        --gpu-id ${vars.gpu_id} ${vars.paper_options}
+        --gpu-id ${vars.gpu_id}
     deps:
       - "configs/combiner_chart.cfg"
       - "training/paper/candidates"

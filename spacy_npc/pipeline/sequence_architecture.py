@@ -30,6 +30,7 @@ def build_sequence_combiner(
     word_dropout: float = Settings.word_dropout,
     member_dropout: float = Settings.member_dropout,
     beam_width: int = Settings.beam_width,
+    disagreement_cost: float = Settings.disagreement_cost,
     max_length: int = Settings.max_length,
 ) -> Model:
     settings = Settings(
@@ -49,6 +50,7 @@ def build_sequence_combiner(
         word_dropout=word_dropout,
         member_dropout=member_dropout,
         beam_width=beam_width,
+        disagreement_cost=disagreement_cost,
         max_length=max_length,
     )
     return combiner_layer(

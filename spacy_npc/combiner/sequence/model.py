@@ -17,11 +17,11 @@ from spacy_npc.combiner.sequence.inputs import (
 )
 from spacy_npc.combiner.sequence.layers import FORBIDDEN
 from spacy_npc.combiner.sequence.network import Network
-from spacy_npc.combiner.sequence.search import beam_search
+from spacy_npc.combiner.sequence.search import Hypothesis, beam_search
 from spacy_npc.combiner.sequence.settings import Settings
 from spacy_npc.combiner.sequence.symbols import Symbols
 from spacy_npc.trees.analysis import Analysis
-from spacy_npc.trees.tree import Tree
+from spacy_npc.trees.tree import Tree, numbered
 
 _PADDED_WORDS = 2000
 _NO_TARGET = -100
@@ -80,12 +80,21 @@ class SequenceCombiner(nn.Module):
             batch = self._batch([sentences[index] for index in group])
             beams = beam_search(self.network, batch, self.settings.beam_width)
             for index, beam in zip(group, beams):
-                words, best = sentences[index][0].words, beam[0].score
-                trees[index] = Analysis.from_nbest(
-                    (self.symbols.tree(each.sequence(), words), math.exp(each.score - best))
-                    for each in beam
-                ).best
+                trees[index] = self._choose(beam, sentences[index])
         return trees
+
+    def _choose(self, beam: Sequence[Hypothesis], candidates: Sequence[Tree]) -> Tree:
+        """One early closing can undo many brackets that all members have, at little cost in
+        likelihood. So each bracket in which a tree differs from a member costs it some more."""
+        trees = [self.symbols.tree(each.sequence(), candidates[0].words) for each in beam]
+        theirs = [set(numbered(candidate.brackets)) for candidate in candidates]
+        scores = []
+        for hypothesis, tree in zip(beam, trees):
+            own = set(numbered(tree.brackets))
+            differences = sum(len(own ^ brackets) for brackets in theirs)
+            scores.append(hypothesis.score - self.settings.disagreement_cost * differences)
+        weights = (math.exp(score - max(scores)) for score in scores)
+        return Analysis.from_nbest(zip(trees, weights)).best
 
     def _can_write(self, candidates: Sequence[Tree]) -> bool:
         """A label that training never saw has no symbol, and can only win in a vote."""

@@ -25,6 +25,7 @@ class Settings:
     word_dropout: float = 0.1
     member_dropout: float = 0.1
     beam_width: int = 10
+    disagreement_cost: float = 0.2
     max_length: int = 200
 
     def __post_init__(self) -> None:
@@ -36,7 +37,7 @@ class Settings:
         for name, value in vars(self).items():
             if name.endswith("dropout"):
                 allowed, wanted = 0 <= value < 1, "at least 0 and below 1"
-            elif name in ("window", "word_width"):
+            elif name in ("window", "word_width", "disagreement_cost"):
                 allowed, wanted = value is None or value >= 0, "0 or more"
             elif name.endswith(("width", "depth", "length")):
                 allowed, wanted = value >= 1, "1 or more"

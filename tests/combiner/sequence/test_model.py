@@ -99,6 +99,14 @@ def test_a_wide_beam_finds_every_tree_and_their_probabilities_sum_to_one(monkeyp
     assert torch.tensor(scores).exp().sum().item() == pytest.approx(1, abs=1e-5)
 
 
+def test_a_cost_for_disagreeing_picks_the_beam_s_tree_that_the_members_have(monkeypatch):
+    monkeypatch.setattr(states, "MAX_OPENINGS", 1)
+    model = untrained(tags=[], labels=[], beam_width=6, disagreement_cost=100.0)
+    for brackets in [(), (("X", 1, 2),), (("X", 0, 2), ("X", 1, 2))]:
+        member = Tree(("a", "b"), ("XX", "XX"), brackets)
+        assert model.combine([panel(member, member)])[0].brackets == brackets
+
+
 def attention_weights(model, position):
     batch = batch_of(model, (FIRST, Tree.flat(FIRST.words)))
     memory = model.network.encode(batch)
