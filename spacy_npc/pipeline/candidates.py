@@ -130,9 +130,11 @@ def _parse_analysis(line: str, words: tuple[str, ...]) -> Analysis | None:
         raise ValueError("it has other words")
     brackets = tuple((label, start, end) for label, start, end in record["brackets"])
     known = record["probabilities"]
-    if known is not None and (len(known) != len(brackets) or not all(0 <= p <= 1 for p in known)):
+    if known is not None and (len(known) != len(brackets) or not all(map(_is_probability, known))):
         raise ValueError("each bracket needs a probability from 0 to 1")
     trees = tuple(Candidate(p, tuple(tags), tuple(nodes)) for p, tags, nodes in record["trees"])
+    if not all(_is_probability(tree.probability) for tree in trees):
+        raise ValueError("each tree needs a probability from 0 to 1")
     analysis = Analysis(words, brackets, None if known is None else tuple(known), trees)
     inside = all(0 <= start < end <= len(words) for _, start, end in brackets)
     if (
@@ -142,6 +144,10 @@ def _parse_analysis(line: str, words: tuple[str, ...]) -> Analysis | None:
     ):
         raise ValueError("its brackets do not make a tree")
     return analysis
+
+
+def _is_probability(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= 1
 
 
 def make_example(vocab: Vocab, row: Row) -> Example:

@@ -56,6 +56,7 @@ def test_the_reader_joins_folders_with_different_members(folder, tmp_path):
         ("Owls", "Bats", "line 2: .*other words"),
         ('["VP",1,2]', '["VP",1,7]', "line 2: .*do not make a tree"),
         ("0.25]", "7]", "line 2: .*probability"),
+        ("[[0.75", '[["0.75"', "line 2: .*each tree needs a probability"),
         ("[3]]", "[9]]", "line 2: not an analysis"),
         ('"trees"', "", "line 2: not an analysis"),
     ],
