@@ -60,7 +60,7 @@ def run_training(stage: Path, dev: Path, steps: int, overrides: dict[str, Any]) 
 
 
 @app.command()
-def reader(corpus: Path, peers: Path, steps: int = 12000, work: Work = WORK) -> None:
+def reader(corpus: Path, peers: Path, steps: int = 8000, work: Work = WORK) -> None:
     """Train the reader on gold trees alone."""
     own = [t for i, t in enumerate(read_trees(corpus / "train.trees")) if not is_set_aside(i)]
     # The extra trees are all biomedical, so the others count twice.

@@ -26,7 +26,7 @@ def build_chart_combiner(
     depth: int = 2,
     max_words: int = 12000,
     max_spellings: int = 8000,
-    dropout: float = 0.2,
+    dropout: float = 0.25,
     word_dropout: float = 1.0,
     span_width: int = 128,
     mixer_width: int = 64,
