@@ -16,6 +16,7 @@ from spacy_npc.cli.combiner_workflow import assemble, collect, compare, jackknif
 from spacy_npc.cli.convert import convert
 from spacy_npc.cli.draw import draw
 from spacy_npc.cli.evaluate import evaluate
+from spacy_npc.cli.fit import fit
 from spacy_npc.cli.inspect import inspect
 from spacy_npc.cli.parse import parse
 from spacy_npc.cli.prepare import prepare
@@ -66,6 +67,7 @@ app.command()(draw)
 app.command()(convert)
 app.command()(inspect)
 app.command()(prepare)
+app.command()(fit)
 app.command()(candidates)
 app.command()(jackknife)
 for step in (train_combiner, assemble, collect, compare):

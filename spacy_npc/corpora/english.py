@@ -20,7 +20,7 @@ _MANIFEST = Path(__file__).with_name("english.json")
 _DELETED_TAGS = frozenset({"CODE", "SU"})
 # GUM has no NML, and only CRAFT has the others.
 _SPLICED_LABELS = frozenset({"NML", "TITLE", "HEADING", "CAPTION"})
-_SCORED_BY_TREEBANK = ("dev", "test")
+_KEPT_BY_TREEBANK = ("train", "dev", "test")
 _LAYOUT = "a folder with the published files in masc/, gum/ and craft/"
 
 
@@ -61,7 +61,7 @@ def read_english(
     for share in shares:
         trees = _read(share, folder) if fetch_from is None else _fetch(share, folder, fetch_from)
         parts.setdefault(share.split, []).extend(trees)
-        if share.split in _SCORED_BY_TREEBANK:
+        if share.split in _KEPT_BY_TREEBANK:
             parts[f"{share.split}.{share.treebank}"] = trees
     return parts
 

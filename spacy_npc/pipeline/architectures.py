@@ -48,7 +48,7 @@ def build_word_encoder(
     )
     return Model(
         "word_encoder",
-        _encode_words,
+        encode_words,
         init=partial(_init_word_encoder, max_words=max_words, max_spellings=max_spellings),
         layers=[torch_layer("word_network", network)],
         dims={"nO": 2 * lstm_width if depth else word_width + spelling_width},
@@ -61,7 +61,7 @@ def _init_word_encoder(model: Model, X: Sequence[Sentence], Y: Any = None, **lim
     shim_of(model.layers[0]).build(**count_vocabulary(words, **limits))
 
 
-def _encode_words(model: Model, X: Sequence[Sentence], is_train: bool) -> tuple[Any, Callable]:
+def encode_words(model: Model, X: Sequence[Sentence], is_train: bool) -> tuple[Any, Callable]:
     return model.layers[0](([sentence.words for sentence in X],), is_train)
 
 

@@ -38,8 +38,11 @@ class TreeCorpus:
             if not self.max_length or len(tree) <= self.max_length
         )
         for tree in islice(trees, self.limit or None):
-            predicted = doc_from_words(nlp.vocab, [tree.words])
-            yield Example(predicted, doc_from_trees(nlp.vocab, [tree]))
+            yield example_of(nlp, tree)
+
+
+def example_of(nlp: Language, tree: Tree) -> Example:
+    return Example(doc_from_words(nlp.vocab, [tree.words]), doc_from_trees(nlp.vocab, [tree]))
 
 
 def is_placeholder(examples: Iterable[Example]) -> bool:

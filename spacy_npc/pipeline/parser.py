@@ -118,9 +118,10 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
         head_rules: str = "en",
         source: str | None = None,
     ) -> None:
-        """Start fresh on the examples' trees, or from `source`: "bundled" or a parser's folder.
+        """Start fresh on the examples' trees, or from `source`: "bundled" or a saved parser.
 
-        A source brings its own labels, vocabulary and head rules.
+        The folder is the component's or its pipeline's. A source brings its own labels,
+        vocabulary and head rules.
         """
         validate_get_examples(get_examples, "ShiftReduceParser.initialize")
         golds = [gold for example in get_examples() for gold in storage.read_all(example.reference)]
@@ -130,7 +131,7 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
             folder = bundled_parser_folder(self.lang) if source == "bundled" else Path(source)
             if folder is None:
                 raise NpcError(f"No parser is bundled for '{self.lang}'. Leave `source` unset.")
-            self.from_disk(folder)
+            self.from_disk(folder / self.name if (folder / self.name).is_dir() else folder)
         elif golds:
             self._head_rules = load_head_rules(head_rules)
             derivations = (binarise(gold.analysis.best, self._head_rules) for gold in golds)

@@ -11,6 +11,8 @@ from thinc.api import Model, Optimizer, PyTorchShim, get_torch_default_device, t
 from thinc.types import ArgsKwargs
 from thinc.util import is_xp_array
 
+from spacy_npc.pipeline.optimizers import torch_optimizer
+
 _AVERAGE_DECAY = 0.999
 
 
@@ -21,9 +23,10 @@ class ModuleShim(PyTorchShim):
     than Thinc's own update, and it honours `use_averages`.
     """
 
-    def __init__(self, build: Callable[..., torch.nn.Module]) -> None:
+    def __init__(self, build: Callable[..., torch.nn.Module], rate_factor: float = 1.0) -> None:
         super().__init__(None)
         self._build = build
+        self._rate_factor = rate_factor
         self._updates = 0
 
     @property
@@ -45,30 +48,57 @@ class ModuleShim(PyTorchShim):
         """Weights that fit in 16 bits are saved in 16 bits."""
         self._model.half().float()
 
-    def finish_update(self, optimizer: Optimizer) -> None:
-        parameters = [each for each in self._model.parameters() if each.requires_grad]
+    def _trainable(self) -> dict[str, torch.nn.Parameter]:
+        return {name: each for name, each in self._model.named_parameters() if each.requires_grad}
+
+    def _torch_optimizer(self, optimizer: Optimizer) -> torch.optim.Optimizer:
         if self._optimizer is None:
-            kind = torch.optim.AdamW if optimizer.L2_is_weight_decay else torch.optim.Adam
-            self._optimizer = kind(parameters, fused=True)
-        self._optimizer.param_groups[0].update(
-            lr=optimizer.learn_rate,
-            betas=(optimizer.b1, optimizer.b2),
-            eps=optimizer.eps,
-            weight_decay=optimizer.L2,
-        )
+            self._optimizer = torch_optimizer(optimizer, list(self._trainable().values()))
+        return self._optimizer
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        parameters = self._trainable()
+        if not parameters:
+            return
+        stepper = self._torch_optimizer(optimizer)
+        stepper.param_groups[0]["lr"] = optimizer.learn_rate * self._rate_factor
+        stepper.param_groups[0]["weight_decay"] = optimizer.L2
         if optimizer.grad_clip:
-            torch.nn.utils.clip_grad_norm_(parameters, optimizer.grad_clip)
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+            torch.nn.utils.clip_grad_norm_(parameters.values(), optimizer.grad_clip)
+        stepper.step()
+        stepper.zero_grad()
         self._updates += 1
         if optimizer.averages is not None:
             decay = min(_AVERAGE_DECAY, self._updates / (self._updates + 9))
             averages: dict[Any, Any] = optimizer.averages
-            for name, parameter in self._model.named_parameters():
+            for name, parameter in parameters.items():
                 if (self, name) in averages:
                     averages[self, name].lerp_(parameter.data, 1 - decay)
                 else:
                     averages[self, name] = parameter.data.clone()
+
+    def training_state(self, optimizer: Optimizer) -> dict[str, torch.Tensor]:
+        """What `finish_update` remembers between steps."""
+        state = {"updates": torch.tensor(self._updates)}
+        averages: dict[Any, Any] = optimizer.averages or {}
+        for name, parameter in self._trainable().items():
+            remembered = dict(self._torch_optimizer(optimizer).state.get(parameter, {}))
+            if (self, name) in averages:
+                remembered["average"] = averages[self, name]
+            state |= {f"{name}/{key}": value for key, value in remembered.items()}
+        return state
+
+    def restore_training_state(self, state: dict[str, torch.Tensor], optimizer: Optimizer) -> None:
+        self._updates = int(state.pop("updates"))
+        parameters = self._trainable()
+        averages: Any = optimizer.averages
+        for place, value in state.items():
+            name, _, key = place.rpartition("/")
+            if key == "average":
+                averages[self, name] = value.to(self.device)
+            else:
+                stepper = self._torch_optimizer(optimizer)
+                stepper.state[parameters[name]][key] = value.to(self.device)
 
     @contextmanager
     def use_params(self, params: dict[Any, Any]) -> Iterator[None]:
@@ -105,14 +135,17 @@ def _smallest(tensor: torch.Tensor) -> torch.Tensor:
     return tensor
 
 
-def torch_layer(name: str, build: Callable[..., torch.nn.Module], **options: Any) -> Model:
+def torch_layer(
+    name: str, build: Callable[..., torch.nn.Module], *, rate_factor: float = 1.0, **options: Any
+) -> Model:
     """A layer from a tuple of the module's arguments to the one tensor that it returns.
 
     Arrays become tensors on the module's device. The backward pass gives a gradient for each
     argument, None for those that are not float arrays. `build` must be picklable: a class or a
-    `functools.partial`, not a lambda. `options` go to Thinc's `Model`.
+    `functools.partial`, not a lambda. The layer learns at `rate_factor` times the optimizer's
+    rate. `options` go to Thinc's `Model`.
     """
-    return Model(name, _forward, shims=[ModuleShim(build)], **options)
+    return Model(name, _forward, shims=[ModuleShim(build, rate_factor)], **options)
 
 
 def shim_of(layer: Model) -> ModuleShim:

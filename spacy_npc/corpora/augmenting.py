@@ -1,0 +1,64 @@
+"""Treebank sentences as people type them and as spaCy tokenises them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+from itertools import accumulate
+from random import Random
+
+from spacy.language import Language
+
+from spacy_npc.trees.cleaning import keep_words
+from spacy_npc.trees.spelling import plain_spelling
+from spacy_npc.trees.tree import Tree
+
+_RETOKENISED, _UNSTOPPED, _LOWER, _UPPER = 0.5, 0.12, 0.1, 0.01
+_STOPS = frozenset(".?!")
+_MARK_TAGS = {"-": "HYPH", "/": "SYM", "(": "-LRB-", ")": "-RRB-", ",": ",", "$": "$", "%": "NN"}
+
+
+class Augmenter:
+    def __init__(self, nlp: Language) -> None:
+        self._split: Callable[[str], list[str]] = lru_cache(maxsize=100_000)(
+            lambda word: [token.text for token in nlp.make_doc(word) if not token.is_space]
+        )
+
+    def __call__(self, tree: Tree, random: Random) -> Tree:
+        if random.random() < _RETOKENISED:
+            tree = self.retokenised(tree)
+        if random.random() < _UNSTOPPED:
+            tree = without_stop(tree)
+        case = random.random()
+        if case < _LOWER + _UPPER:
+            recase = str.lower if case < _LOWER else str.upper
+            tree = replace(tree, words=tuple(recase(plain_spelling(w)) or w for w in tree.words))
+        return tree
+
+    def retokenised(self, tree: Tree) -> Tree:
+        """A word that the tokenizer cuts becomes sister leaves, as in `well - known`."""
+        cuts = [self._cut(word) for word in tree.words]
+        if all(len(pieces) == 1 for pieces in cuts):
+            return tree
+        edges = [0, *accumulate(map(len, cuts))]
+        tags = (
+            _MARK_TAGS.get(piece, tag) if len(pieces) > 1 else tag
+            for pieces, tag in zip(cuts, tree.tags)
+            for piece in pieces
+        )
+        return Tree(
+            tuple(piece for pieces in cuts for piece in pieces),
+            tuple(tags),
+            tuple((label, edges[start], edges[end]) for label, start, end in tree.brackets),
+        )
+
+    def _cut(self, word: str) -> list[str]:
+        # Out of context the tokenizer would also cut clitics and marks, such as 're and --.
+        plain = plain_spelling(word)
+        pieces = self._split(plain) if plain[:1].isalnum() and not plain.isalpha() else []
+        return pieces if len(pieces) > 1 else [word]
+
+
+def without_stop(tree: Tree) -> Tree:
+    if len(tree) < 2 or not _STOPS.issuperset(tree.words[-1]):
+        return tree
+    return keep_words(tree, [True] * (len(tree) - 1) + [False])

@@ -1,0 +1,166 @@
+"""Training from a spaCy config on a stream of trees. Unlike `spacy train`, it resumes."""
+
+import hashlib
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple
+
+from spacy.language import Language
+from spacy.schemas import ConfigSchemaTraining
+from spacy.training import Example
+from spacy.training.loop import create_evaluation_callback
+from spacy.util import load_config, load_model_from_config, registry, resolve_dot_names
+from thinc.api import ConfigValidationError, fix_random_seed
+from tqdm import tqdm
+
+from spacy_npc.corpora.augmenting import Augmenter
+from spacy_npc.corpora.checkpoints import Progress, load_checkpoint, read_progress, save_checkpoint
+from spacy_npc.corpora.mixture import Mixture, Source
+from spacy_npc.errors import NpcError
+from spacy_npc.files import replacing_folder
+from spacy_npc.pipeline.corpus import example_of
+from spacy_npc.trees.tree import Tree
+
+BEST, LAST, _CHECKPOINT = "model-best", "model-last", "checkpoint"
+
+_BLOCK_TREES = 2000
+# From each source, to find the labels and the vocabulary.
+_SAMPLE_TREES = 100_000
+
+
+class Evaluation(NamedTuple):
+    step: int
+    loss: float
+    scores: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """`overrides` are as for `spacy train`. The config's train corpus is not read."""
+
+    config: Path
+    sources: Sequence[Source]
+    overrides: Mapping[str, Any]
+    augment: bool = False
+    max_length: int = 150
+
+
+class Run:
+    def __init__(self, plan: Plan, output: Path, *, overwrite: bool = False) -> None:
+        self.plan, self.output = plan, output
+        self.nlp = _blank_pipeline(plan)
+        self._config = self.nlp.config.interpolate()
+        self._training = registry.resolve(self._config["training"], schema=ConfigSchemaTraining)
+        self.steps, self._seed = self._training["max_steps"], self._training["seed"] or 0
+        if self.steps <= 0:
+            raise NpcError(f"{plan.config} sets no training.max_steps. Give the number of steps.")
+        self._mixture = Mixture(plan.sources, self._seed)
+        self._augment = Augmenter(self.nlp) if plan.augment else lambda tree, _: tree
+        self.progress = self._claim(overwrite)
+
+    def _claim(self, overwrite: bool) -> Progress:
+        written = load_config(self.plan.config, dict(self.plan.overrides)).to_str()
+        described = repr([written, self._mixture.describe(), self.plan.augment])
+        fresh = Progress(hashlib.sha256(described.encode()).hexdigest())
+        try:
+            saved = read_progress(self.output / _CHECKPOINT)
+            if saved and saved.recipe != fresh.recipe:
+                raise NpcError(
+                    f"The run in {self.output} has other trees or settings. Choose another folder, "
+                    "or start again with --overwrite."
+                )
+        except NpcError:
+            if not overwrite:
+                raise
+            saved = None
+        return saved or fresh
+
+    def train(self, checkpoint_seconds: float = 300) -> Iterator[Evaluation]:
+        """Train for the steps that remain, and give each evaluation on dev once it is saved."""
+        nlp, progress, optimizer = self.nlp, self.progress, self._training["optimizer"]
+        if progress.step >= self.steps:
+            return
+        (dev,) = resolve_dot_names(self._config, [self._training["dev_corpus"]])
+        next(iter(dev(nlp)))  # a missing dev set should not wait for the first evaluation
+        evaluate = create_evaluation_callback(nlp, dev, self._training["score_weights"])
+        self._start()
+        saved_at, losses = time.monotonic(), dict[str, float]()
+        with tqdm(desc="Training", total=self.steps, initial=progress.step, disable=None) as bar:
+            for batch in self._batches():
+                fix_random_seed(self._seed + progress.step)
+                nlp.update(batch, drop=self._training["dropout"], sgd=optimizer, losses=losses)
+                optimizer.step_schedules()
+                progress.step += 1
+                bar.update()
+                is_last = progress.step == self.steps
+                is_due = is_last or progress.step % self._training["eval_frequency"] == 0
+                scores = self._evaluate_and_save(evaluate, is_last) if is_due else {}
+                if is_due or time.monotonic() - saved_at > checkpoint_seconds:
+                    state = None if is_last else (nlp, optimizer)
+                    save_checkpoint(self.output / _CHECKPOINT, progress, state)
+                    saved_at = time.monotonic()
+                if is_due:
+                    yield Evaluation(progress.step, sum(losses.values()), scores)
+                    losses = {}
+                if is_last:
+                    return
+
+    def _start(self) -> None:
+        optimizer = self._training["optimizer"]
+        if self.progress.step:
+            load_checkpoint(self.output / _CHECKPOINT, self.progress, self.nlp, optimizer)
+            return
+        fix_random_seed(self._seed)
+        trees = list(self._mixture.sample(_SAMPLE_TREES))
+        if self.plan.augment:  # which can call for actions of its own
+            random = Random(self._seed)
+            trees += [self._augment(tree, random) for tree in trees[::4]]
+        self.nlp.initialize(lambda: self._examples(trees), sgd=optimizer)
+
+    def _examples(self, trees: Sequence[Tree]) -> Iterator[Example]:
+        return (example_of(self.nlp, tree) for tree in trees)
+
+    def _batches(self) -> Iterator[list[Example]]:
+        progress, size = self.progress, min(_BLOCK_TREES, 10 * len(self._mixture))
+        for progress.block in count(progress.block):
+            random = Random(f"{self._seed} {progress.block}")
+            trees = self._mixture.block(progress.block, size)
+            trees = [self._augment(t, random) for t in trees if 0 < len(t) <= self.plan.max_length]
+            if not trees:
+                raise NpcError(
+                    f"The training trees are all empty or over {self.plan.max_length} words. Give "
+                    "trees of single sentences."
+                )
+            random.shuffle(trees)
+            batches = list(self._training["batcher"](self._examples(trees)))
+            random.shuffle(batches)
+            while progress.batch < len(batches):
+                progress.batch += 1
+                yield batches[progress.batch - 1]
+            progress.batch = 0
+
+    def _evaluate_and_save(self, evaluate: Any, is_last: bool) -> dict[str, Any]:
+        with self.nlp.use_params(self._training["optimizer"].averages):
+            score, scores = evaluate()
+            self.nlp.meta["performance"] = scores
+            is_best = score >= self.progress.best_score
+            for name in [BEST] * is_best + [LAST] * is_last:
+                with replacing_folder(self.output / name) as new:
+                    self.nlp.to_disk(new)
+        self.progress.best_score = max(score, self.progress.best_score)
+        return scores
+
+
+def _blank_pipeline(plan: Plan) -> Language:
+    if not plan.config.is_file():
+        raise NpcError(f"{plan.config}: no such file. Name a config, such as one in configs/.")
+    try:
+        config = load_config(plan.config, dict(plan.overrides))
+        return load_model_from_config(config, auto_fill=True)
+    except ConfigValidationError as error:
+        cause = " ".join(str(error).split())[:400]
+        raise NpcError(f"{plan.config}: {cause} Correct the config or the overrides.") from None

@@ -1,0 +1,70 @@
+"""Words as a transformer's subword pieces, in windows that it can take."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from tokenizers import Tokenizer
+
+from spacy_npc.trees.spelling import plain_spelling
+
+_CLINGS_LEFT = frozenset([*".,;:!?)]}%-/", "...", "n't", "'s", "'m", "'d", "'ll", "'re", "'ve"])
+_CLINGS_RIGHT = frozenset("([{$-/")
+# Of a longer word, such as an address or a gene's sequence, both ends are read.
+_MOST_PIECES = 8
+
+
+class Window(NamedTuple):
+    """`owners` has each piece's word, or -1 for the special pieces and for mere context."""
+
+    pieces: list[int]
+    owners: list[int]
+
+
+class Splitter:
+    def __init__(self, tokenizer_json: str) -> None:
+        self._tokenizer = Tokenizer.from_str(tokenizer_json)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # "<s>" in a user's text is text
+        probe = self._tokenizer.encode("a")
+        plain = [at for at, special in enumerate(probe.special_tokens_mask) if not special]
+        self._prefix, self._suffix = probe.ids[: plain[0]], probe.ids[plain[-1] + 1 :]
+        self._split = lru_cache(maxsize=100_000)(self._split_word)
+
+    def __reduce__(self) -> tuple:
+        return Splitter, (self._tokenizer.to_str(),)
+
+    def _split_word(self, text: str) -> list[int]:
+        pieces = self._tokenizer.encode(text, add_special_tokens=False).ids
+        if len(pieces) > _MOST_PIECES:
+            return pieces[: _MOST_PIECES // 2] + pieces[-_MOST_PIECES // 2 :]
+        return pieces or self._tokenizer.encode("_", add_special_tokens=False).ids
+
+    def split(self, words: Sequence[str]) -> list[list[int]]:
+        """At least one piece for each word. Spaces are guessed, since treebanks have lost them."""
+        pieces, glued = [], False
+        for word in map(plain_spelling, words):
+            glued = glued or word.lower() in _CLINGS_LEFT
+            pieces.append(self._split(word if glued and word else f" {word or '_'}"))
+            glued = word in _CLINGS_RIGHT
+        return pieces
+
+    def windows(self, words: Sequence[str], size: int, first_word: int) -> Iterator[Window]:
+        """Each piece is owned in one window, with an eighth of it as context on either side."""
+        by_word = self.split(words)
+        pieces = [piece for each in by_word for piece in each]
+        owners = [word for word, each in enumerate(by_word, first_word) for _ in each]
+        room = size - len(self._prefix) - len(self._suffix)
+        context, done = room // 8, 0
+        while done < len(pieces):
+            start = max(done - context, 0)
+            end = min(start + room, len(pieces))
+            owned_end = end if end == len(pieces) else end - context
+            yield Window(
+                [*self._prefix, *pieces[start:end], *self._suffix],
+                [-1] * (len(self._prefix) + done - start)
+                + owners[done:owned_end]
+                + [-1] * (end - owned_end + len(self._suffix)),
+            )
+            done = owned_end

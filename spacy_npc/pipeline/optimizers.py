@@ -1,0 +1,43 @@
+"""AdaGrad, which Thinc lacks, and the torch optimizer that stands for a Thinc one."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from thinc.api import Optimizer, get_array_module
+
+
+class AdaGrad(Optimizer):
+    """`accumulator` is the first sum of squares. Without it, each weight's first step is the
+    whole rate, however small its gradient."""
+
+    def __init__(self, learn_rate: Any, *, accumulator: float, use_averages: bool) -> None:
+        super().__init__(learn_rate, L2=0.0, grad_clip=0.0, use_averages=use_averages)
+        self.accumulator = accumulator
+
+    def _adam(
+        self, ops: Any, weights: Any, gradient: Any, lr_scale: float, key: Any, *_: Any
+    ) -> Any:  # type: ignore[override]
+        """The step that Thinc takes for its own layers."""
+        squares = self.mom2[key] = self.mom2.get(key, self.accumulator) + gradient**2
+        root = get_array_module(squares).sqrt(squares) + self.eps
+        weights -= lr_scale * self.learn_rate * gradient / root
+        return weights, gradient
+
+
+def make_adagrad(
+    learn_rate: float | Iterable[float] = 1.0, accumulator: float = 1.0, use_averages: bool = True
+) -> Optimizer:
+    return AdaGrad(learn_rate, accumulator=accumulator, use_averages=use_averages)
+
+
+def torch_optimizer(
+    optimizer: Optimizer, parameters: Sequence[torch.nn.Parameter]
+) -> torch.optim.Optimizer:
+    if isinstance(optimizer, AdaGrad):
+        start, on_cpu = optimizer.accumulator, all(each.is_cpu for each in parameters)
+        return torch.optim.Adagrad(
+            parameters, initial_accumulator_value=start, eps=optimizer.eps, fused=on_cpu
+        )
+    kind = torch.optim.AdamW if optimizer.L2_is_weight_decay else torch.optim.Adam
+    return kind(parameters, betas=(optimizer.b1, optimizer.b2), eps=optimizer.eps, fused=True)
