@@ -5,10 +5,10 @@ description: >
   `spacy project run all . --vars.corpus english`. See docs/training.md.
 
 vars:
-  corpus: "sample"  # sample, english, ptb, ctb or custom
+  corpus: "sample"  # sample, english, ptb, ctb, sinica or custom
   source: ""  # the treebank's folder; without it, english is downloaded
   broken: "refuse"  # or skip: what to do about malformed trees
-  config: "configs/parser.cfg"
+  config: "configs/efficiency.cfg"
   combiner_config: "configs/combiner_chart.cfg"
   gpu_id: -1
   # Empty or 0 stands for the corpus's own setting.
@@ -18,6 +18,14 @@ vars:
   folds: 0
   combiner_steps: 0
   encoding: ""
+  # For paper-parser, pre-train and mix-train; see docs/semi-supervised.md.
+  text: ""  # a file, folder or glob of unlabelled text, a paragraph a line
+  teacher: ""  # the pipeline that parses it; by default the bundled one
+  min_confidence: 0.0
+  vectors: ""  # the pipeline with the word vectors, if the config needs them
+  parsed_steps: 20000
+  fine_tuning_steps: 1500
+  fine_tuning_rate: 0.001
   # For paper-combiner; see docs/sequence-combiner.md.
   members: "members"  # NAME/train.trees, NAME/dev.trees and NAME/test.trees for each parser
   paper_corpus: "english"
@@ -32,6 +40,19 @@ workflows:
     - assemble
     - evaluate
     - package
+  paper-parser:
+    - prepare
+    - vectors
+    - paper-train-parser
+  pre-train:
+    - prepare
+    - label
+    - train-on-parsed
+    - fine-tune
+  mix-train:
+    - prepare
+    - label
+    - train-on-mixture
   paper-combiner:
     - paper-collect
     - paper-train-sequence
@@ -142,6 +163,75 @@ commands:
       - "training/${vars.corpus}/pipeline"
     outputs:
       - "packages"
+
+  - name: "vectors"
+    help: "Train word2vec vectors on the text and the training sentences"
+    script:
+      - >-
+        python -m spacy_npc vectors "${vars.text}" --trees corpus/${vars.corpus}/train.trees
+        --output training/${vars.corpus}/vectors
+    deps:
+      - "corpus/${vars.corpus}"
+    outputs:
+      - "training/${vars.corpus}/vectors"
+
+  - name: "paper-train-parser"
+    help: "Train the parser of Wang, Mi and Xue on the treebank, and score it"
+    script:
+      - >-
+        python -m spacy_npc fit configs/paper.cfg --vectors training/${vars.corpus}/vectors
+        --train corpus/${vars.corpus}/train.trees --dev corpus/${vars.corpus}/dev.trees
+        --output training/${vars.corpus}/paper --steps ${vars.steps} --gpu-id ${vars.gpu_id}
+        --overwrite
+      - >-
+        python -m spacy_npc workflow evaluate corpus/${vars.corpus}
+        training/${vars.corpus}/paper/model-best
+        --output metrics/${vars.corpus}-paper.json --gpu-id ${vars.gpu_id}
+
+  # These declare no outputs, since they know what is done themselves, and go on from there.
+  - name: "label"
+    help: "Parse the unlabelled text"
+    script:
+      - >-
+        python -m spacy_npc label "${vars.text}" --model "${vars.teacher}"
+        --min-confidence ${vars.min_confidence} --output training/${vars.corpus}/parsed
+        --gpu-id ${vars.gpu_id}
+
+  - name: "train-on-parsed"
+    help: "Pre-train on the parsed text; the treebank only lends its labels and words"
+    script:
+      - >-
+        python -m spacy_npc fit "${vars.config}" --vectors "${vars.vectors}"
+        --train training/${vars.corpus}/parsed --train corpus/${vars.corpus}/train.trees=0
+        --dev corpus/${vars.corpus}/dev.trees --output training/${vars.corpus}/pre-trained
+        --steps ${vars.parsed_steps} --gpu-id ${vars.gpu_id}
+
+  - name: "fine-tune"
+    help: "Go on from that on the treebank, and score the result"
+    script:
+      - >-
+        python -m spacy_npc fit "${vars.config}" --vectors "${vars.vectors}"
+        --source training/${vars.corpus}/pre-trained/model-best
+        --train corpus/${vars.corpus}/train.trees --dev corpus/${vars.corpus}/dev.trees
+        --output training/${vars.corpus}/fine-tuned --steps ${vars.fine_tuning_steps}
+        --set vars.rate=${vars.fine_tuning_rate} --gpu-id ${vars.gpu_id}
+      - >-
+        python -m spacy_npc workflow evaluate corpus/${vars.corpus}
+        training/${vars.corpus}/fine-tuned/model-best
+        --output metrics/${vars.corpus}-fine-tuned.json --gpu-id ${vars.gpu_id}
+
+  - name: "train-on-mixture"
+    help: "Train on the treebank and the parsed text together, and score the result"
+    script:
+      - >-
+        python -m spacy_npc fit "${vars.config}" --vectors "${vars.vectors}"
+        --train training/${vars.corpus}/parsed --train corpus/${vars.corpus}/train.trees
+        --dev corpus/${vars.corpus}/dev.trees --output training/${vars.corpus}/mixed
+        --steps ${vars.parsed_steps} --gpu-id ${vars.gpu_id}
+      - >-
+        python -m spacy_npc workflow evaluate corpus/${vars.corpus}
+        training/${vars.corpus}/mixed/model-best
+        --output metrics/${vars.corpus}-mixed.json --gpu-id ${vars.gpu_id}
 
   - name: "paper-collect"
     help: "Prepare the treebank, and line other parsers' trees up with it"

@@ -20,6 +20,7 @@ from spacy_npc.cli.fit import fit
 from spacy_npc.cli.inspect import inspect
 from spacy_npc.cli.parse import parse
 from spacy_npc.cli.prepare import prepare
+from spacy_npc.cli.raw_text import label, vectors
 from spacy_npc.cli.report import report
 from spacy_npc.cli.search import search
 from spacy_npc.cli.tune import tune
@@ -68,6 +69,8 @@ app.command()(convert)
 app.command()(inspect)
 app.command()(prepare)
 app.command()(fit)
+app.command()(label)
+app.command()(vectors)
 app.command()(candidates)
 app.command()(jackknife)
 for step in (train_combiner, assemble, collect, compare):

@@ -19,7 +19,7 @@ Candidates = Annotated[Path, typer.Argument(help="A folder with candidates for e
 
 def jackknife(
     corpus: CorpusFolder,
-    config: Annotated[Path, typer.Argument(help="A config like configs/parser.cfg.")],
+    config: Annotated[Path, typer.Argument(help="A config like configs/efficiency.cfg.")],
     output: Folder,
     folds: Annotated[int, typer.Option(min=0, help="Default: 5, or 2 under 1,000 trees.")] = 0,
     steps: Annotated[
@@ -37,7 +37,7 @@ def jackknife(
 
     \b
     Example:
-      spacy-npc jackknife corpus/ptb configs/parser.cfg --folds 10 -o candidates/train
+      spacy-npc jackknife corpus/ptb configs/efficiency.cfg --folds 10 -o candidates/train
     """
     from spacy_npc.corpora.combiner_workflow import jackknife_corpus
 

@@ -9,6 +9,8 @@ import typer
 from spacy_npc.cli.workflow import Folder, GpuId
 from spacy_npc.errors import NpcError
 
+_PARSER = "initialize.components.npc_parser"
+
 
 def fit(
     config: Annotated[Path, typer.Argument(help="A parser's config, as for `spacy train`.")],
@@ -25,6 +27,7 @@ def fit(
     source: Annotated[
         str, typer.Option(help="Fine-tune this saved pipeline's parser, or `bundled`.")
     ] = "",
+    vectors: Annotated[str, typer.Option(help="A pipeline whose word vectors to use.")] = "",
     augment: Annotated[
         bool, typer.Option(help="Vary case, final stops and tokens as in everyday text.")
     ] = False,
@@ -39,6 +42,8 @@ def fit(
 ) -> None:
     """Train a parser on a weighted stream of trees. Run it again to resume.
 
+    If the dev trees lie in a prepared corpus, that gives the language and the head rules.
+
     \b
     Examples:
       spacy-npc fit configs/efficiency.cfg --train parsed --dev dev.trees -o pre
@@ -47,15 +52,21 @@ def fit(
     """
     from tqdm import tqdm
 
+    from spacy_npc.corpora.corpus import is_corpus, read_corpus
     from spacy_npc.corpora.fitting import BEST, Plan, Run
     from spacy_npc.corpora.mixture import Source
     from spacy_npc.corpora.workflow import use_device
 
     overrides: dict[str, Any] = {"paths.dev": str(dev)}
+    if is_corpus(dev.parent):
+        corpus = read_corpus(dev.parent)
+        overrides |= {"nlp.lang": corpus.lang, f"{_PARSER}.head_rules": corpus.head_rules}
     if steps:
         overrides["vars.steps"] = steps
     if source:
-        overrides["initialize.components.npc_parser.source"] = source
+        overrides[f"{_PARSER}.source"] = source
+    if vectors:
+        overrides["initialize.vectors"] = vectors
     overrides.update(map(_setting, settings or ()))
     use_device(gpu_id)
     sources = [Source.parse(each) for each in train]

@@ -13,12 +13,12 @@ from spacy_npc.corpora.treebanks import TreebankReader
 
 
 def prepare(
-    name: Annotated[str, typer.Argument(help="sample, english, ptb, ctb or custom.")],
+    name: Annotated[str, typer.Argument(help="sample, english, ptb, ctb, sinica or custom.")],
     # Text, not paths, since project.yml passes an empty one for none.
     source: Annotated[
         str, typer.Option(help="The treebank's folder. Without it, english is downloaded.")
     ] = "",
-    lang: Annotated[str, typer.Option(help="The language. Default: zh for ctb, else en.")] = "",
+    lang: Annotated[str, typer.Option(help="The language. Default: zh if Chinese, else en.")] = "",
     skip_broken: SkipBroken = False,
     encoding: Encoding = None,
     output: Annotated[

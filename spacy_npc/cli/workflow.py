@@ -18,7 +18,7 @@ GpuId = Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")]
 
 workflow = typer.Typer(
     help="The steps of project.yml, on a prepared corpus.\n\n"
-    "Example: spacy-npc workflow train corpus/ptb configs/parser.cfg -o training/ptb/parser",
+    "Example: spacy-npc workflow train corpus/ptb configs/efficiency.cfg -o training/ptb/parser",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -27,7 +27,7 @@ workflow = typer.Typer(
 @workflow.command()
 def train(
     corpus: CorpusFolder,
-    config: Annotated[Path, typer.Argument(help="A config like configs/parser.cfg.")],
+    config: Annotated[Path, typer.Argument(help="A config like configs/efficiency.cfg.")],
     output: Folder,
     steps: Annotated[int, typer.Option(min=0, help="Default: the corpus's own.")] = 0,
     head_rules: Annotated[str, typer.Option(help="en, zh or a file. Default: the corpus's.")] = "",
@@ -35,7 +35,7 @@ def train(
 ) -> None:
     """Run `spacy train` with the corpus's language, steps and head rules.
 
-    Example: spacy-npc workflow train corpus/ptb configs/parser.cfg -o training/ptb/parser
+    Example: spacy-npc workflow train corpus/ptb configs/efficiency.cfg -o training/ptb/parser
     """
     from spacy_npc.corpora.workflow import train_parser
 

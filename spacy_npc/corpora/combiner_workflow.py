@@ -13,9 +13,13 @@ from spacy_npc.corpora.corpus import part_path, read_corpus, write_corpus
 from spacy_npc.corpora.jackknife import Progress, jackknife, read_documents
 from spacy_npc.corpora.workflow import train_parser, use_device
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import read_text, replacing_folder
+from spacy_npc.files import read_text
 from spacy_npc.pipeline.combiner import Combiner
-from spacy_npc.pipeline.loading import load_pipeline
+from spacy_npc.pipeline.loading import (
+    load_pipeline,
+    require_room_for_pipeline,
+    save_pipeline,
+)
 from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.trees.heads import load_head_rules
 from spacy_npc.trees.reading import read_trees
@@ -90,8 +94,7 @@ def assemble_pipeline(folder: Path, members: Path, combiner: Path, output: Path)
     A combiner that `members` already has gives way, and lends the vote its settings.
     """
     golds = read_trees(part_path(folder, "dev"))
-    if output.exists() and any(output.iterdir()) and not (output / "config.cfg").is_file():
-        raise NpcError(f"{output} holds something other than a pipeline. Choose another folder.")
+    require_room_for_pipeline(output)
     nlp, trained = load_pipeline(members), load_pipeline(combiner)
     if _COMBINER not in trained.pipe_names or not trained.get_pipe_config(_COMBINER).get("model"):
         raise NpcError(f"{combiner} has no trained {_COMBINER}. Give its training's model-best.")
@@ -123,6 +126,5 @@ def assemble_pipeline(folder: Path, members: Path, combiner: Path, output: Path)
     scores = Assembled(install(settings), voted)
     if scores.voted > scores.trained:
         install({**settings, **vote})
-    with replacing_folder(output) as part:
-        nlp.to_disk(part)
+    save_pipeline(nlp, output)
     return scores

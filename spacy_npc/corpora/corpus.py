@@ -8,6 +8,7 @@ from pathlib import Path
 from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.errors import NpcError
 from spacy_npc.files import open_output, read_text, write_text
+from spacy_npc.trees.cleaning import with_head_marks
 from spacy_npc.trees.tree import Tree
 
 SPLITS = ("train", "dev", "test")
@@ -32,14 +33,23 @@ def part_path(folder: Path, part: str) -> Path:
     return folder / f"{part}.trees"
 
 
-def write_corpus(folder: Path, corpus: Corpus, parts: Mapping[str, Sequence[Tree]]) -> None:
+def write_corpus(
+    folder: Path, corpus: Corpus, parts: Mapping[str, Sequence[Tree]], documents: Sequence[int] = ()
+) -> None:
+    """`documents` has the number of trees in each document of the train part."""
     # The description goes first and returns last, so an interrupted folder is never trained on.
     (folder / _DESCRIPTION_FILE).unlink(missing_ok=True)
     for part, trees in parts.items():
         with open_output(part_path(folder, part)) as stream:
-            stream.writelines(map(tree_line, trees))
+            stream.writelines(tree_line(with_head_marks(tree)) for tree in trees)
+    listing = part_path(folder, "train").with_suffix(".documents")
+    write_text(listing, "".join(f"{size}\n" for size in documents))
     description = {"version": _VERSION, **asdict(corpus)}
     write_text(folder / _DESCRIPTION_FILE, json.dumps(description, indent=2) + "\n")
+
+
+def is_corpus(folder: Path) -> bool:
+    return (folder / _DESCRIPTION_FILE).is_file()
 
 
 def read_corpus(folder: Path) -> Corpus:

@@ -25,7 +25,7 @@ def read_custom(source: Path, reader: TreebankReader) -> dict[str, list[Tree]]:
     if "train" not in named:
         if len(named) > 1 or None not in named:
             warn(f"{source} has no file or folder named train, so all its files are split anew.")
-        return _deal(list(reader.read(files)), source)
+        return deal(list(reader.read(files)), source)
     if missing := [split for split in SPLITS if split not in named]:
         raise NpcError(
             f"{source} has a train split but no {' or '.join(missing)} split. Add files or folders "
@@ -45,7 +45,7 @@ def split_of(path: Path) -> str | None:
     return next((_SPLIT_NAMES[word] for word in words if word in _SPLIT_NAMES), None)
 
 
-def _deal(trees: list[Tree], source: Path) -> dict[str, list[Tree]]:
+def deal(trees: list[Tree], source: Path) -> dict[str, list[Tree]]:
     """80, 10 and 10 per cent. Blocks keep neighbouring sentences, which are alike, together."""
     if len(trees) < len(_ROTA):
         raise NpcError(

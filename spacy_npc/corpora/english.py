@@ -53,39 +53,50 @@ def english_shares() -> list[Share]:
     ]
 
 
+def english_reader() -> TreebankReader:
+    return TreebankReader(
+        skip_broken=True, delete_tags=_DELETED_TAGS, splice_labels=_SPLICED_LABELS
+    )
+
+
 def read_english(
-    shares: Sequence[Share], folder: Path, *, fetch_from: str | None = None
+    shares: Sequence[Share],
+    folder: Path,
+    *,
+    fetch_from: str | None = None,
+    reader: TreebankReader | None = None,
 ) -> dict[str, list[Tree]]:
     """The trees of each split. With `fetch_from`, `folder` is the cache of downloads."""
+    reader = reader or english_reader()
     parts: dict[str, list[Tree]] = {}
     for share in shares:
-        trees = _read(share, folder) if fetch_from is None else _fetch(share, folder, fetch_from)
+        if fetch_from is None:
+            trees = _read(share, folder, reader)
+        else:
+            trees = _fetch(share, folder, fetch_from, reader)
         parts.setdefault(share.split, []).extend(trees)
         if share.split in _KEPT_BY_TREEBANK:
             parts[f"{share.split}.{share.treebank}"] = trees
     return parts
 
 
-def _fetch(share: Share, cache: Path, host: str) -> list[Tree]:
+def _fetch(share: Share, cache: Path, host: str, reader: TreebankReader) -> list[Tree]:
     urls = {cache / share.treebank / f: f"{host}/{share.location}/{quote(f)}" for f in share.files}
     remedy = f"Check the connection and run again, or give as the source {_LAYOUT}."
     fetch_missing(urls, remedy=remedy)
     try:
-        return _read(share, cache)
+        return _read(share, cache, reader)
     except NpcError:
         for path in urls:  # a damaged cache mends itself
             path.unlink()
     fetch_missing(urls, remedy=remedy)
-    return _read(share, cache)
+    return _read(share, cache, reader)
 
 
-def _read(share: Share, folder: Path) -> list[Tree]:
+def _read(share: Share, folder: Path, reader: TreebankReader) -> list[Tree]:
     files = [folder / share.treebank / name for name in share.files]
     if missing := [file for file in files if not file.is_file()]:
         raise NpcError(f"{missing[0]} is missing. Give as the source {_LAYOUT}.")
-    reader = TreebankReader(
-        skip_broken=True, delete_tags=_DELETED_TAGS, splice_labels=_SPLICED_LABELS
-    )
     with warnings.catch_warnings():
         # The published files have stray brackets; the checksum tells whether anything is amiss.
         warnings.simplefilter("ignore", NpcWarning)

@@ -4,7 +4,6 @@ import hashlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
@@ -17,19 +16,19 @@ from spacy.util import load_config, load_model_from_config, registry, resolve_do
 from thinc.api import ConfigValidationError, fix_random_seed
 from tqdm import tqdm
 
-from spacy_npc.corpora.augmenting import Augmenter
+from spacy_npc.corpora.augmenting import Augmenter, without_stop
 from spacy_npc.corpora.checkpoints import Progress, load_checkpoint, read_progress, save_checkpoint
 from spacy_npc.corpora.mixture import Mixture, Source
 from spacy_npc.errors import NpcError
-from spacy_npc.files import replacing_folder
 from spacy_npc.pipeline.corpus import example_of
+from spacy_npc.pipeline.loading import save_pipeline
 from spacy_npc.trees.tree import Tree
 
 BEST, LAST, _CHECKPOINT = "model-best", "model-last", "checkpoint"
 
 _BLOCK_TREES = 2000
 # From each source, to find the labels and the vocabulary.
-_SAMPLE_TREES = 100_000
+_SAMPLE_TREES, _VARIED_TREES = 100_000, 10_000
 
 
 class Evaluation(NamedTuple):
@@ -117,8 +116,8 @@ class Run:
         fix_random_seed(self._seed)
         trees = list(self._mixture.sample(_SAMPLE_TREES))
         if self.plan.augment:  # which can call for actions of its own
-            random = Random(self._seed)
-            trees += [self._augment(tree, random) for tree in trees[::4]]
+            varied = trees[:: 1 + len(trees) // _VARIED_TREES]
+            trees += map(without_stop, map(Augmenter(self.nlp).retokenised, varied))
         self.nlp.initialize(lambda: self._examples(trees), sgd=optimizer)
 
     def _examples(self, trees: Sequence[Tree]) -> Iterator[Example]:
@@ -126,7 +125,7 @@ class Run:
 
     def _batches(self) -> Iterator[list[Example]]:
         progress, size = self.progress, min(_BLOCK_TREES, 10 * len(self._mixture))
-        for progress.block in count(progress.block):
+        while True:
             random = Random(f"{self._seed} {progress.block}")
             trees = self._mixture.block(progress.block, size)
             trees = [self._augment(t, random) for t in trees if 0 < len(t) <= self.plan.max_length]
@@ -141,7 +140,7 @@ class Run:
             while progress.batch < len(batches):
                 progress.batch += 1
                 yield batches[progress.batch - 1]
-            progress.batch = 0
+            progress.block, progress.batch = progress.block + 1, 0
 
     def _evaluate_and_save(self, evaluate: Any, is_last: bool) -> dict[str, Any]:
         with self.nlp.use_params(self._training["optimizer"].averages):
@@ -149,8 +148,7 @@ class Run:
             self.nlp.meta["performance"] = scores
             is_best = score >= self.progress.best_score
             for name in [BEST] * is_best + [LAST] * is_last:
-                with replacing_folder(self.output / name) as new:
-                    self.nlp.to_disk(new)
+                save_pipeline(self.nlp, self.output / name)
         self.progress.best_score = max(score, self.progress.best_score)
         return scores
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spacy_npc.corpora.corpus import SPLITS, Corpus, write_corpus
-from spacy_npc.corpora.custom import read_custom
-from spacy_npc.corpora.english import GITHUB, english_shares, read_english
+from spacy_npc.corpora.custom import deal, read_custom
+from spacy_npc.corpora.english import GITHUB, english_reader, english_shares, read_english
 from spacy_npc.corpora.licensed import CTB, PTB, read_standard_split
+from spacy_npc.corpora.sinica import read_sinica
 from spacy_npc.corpora.treebanks import TreebankReader
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.tree import Tree
@@ -15,7 +16,7 @@ _SAMPLE = Path("assets/sample")
 _DOWNLOADS = Path("assets/downloads")
 
 # Where a recipe names no number of steps, it makes about as many passes as `english` does.
-_WORDS_PER_STEP = 27
+_WORDS_PER_STEP = 45
 _FEWEST_STEPS, _MOST_STEPS = 200, 40_000
 
 
@@ -35,6 +36,7 @@ RECIPES = {
     "english": Recipe("The open treebanks MASC, GUM and CRAFT.", steps=7_000),
     "ptb": Recipe("The Penn Treebank: sections 2-21, 22 and 23."),
     "ctb": Recipe("The Chinese Treebank: articles 1-270 and 400-1151, 301-325, 271-300.", "zh"),
+    "sinica": Recipe("The Sinica Treebank, whose licence forbids commercial use.", "zh"),
     "custom": Recipe("A treebank of your own."),
 }
 
@@ -51,6 +53,7 @@ def prepare_corpus(
         raise NpcError(f"{source}: no such folder. Check the path of the source.")
     if name == "custom" and source is not None and _overlap(source.resolve(), output.resolve()):
         raise NpcError(f"The output, {output}, overlaps the source, {source}. Keep them apart.")
+    reader = english_reader() if name == "english" else reader
     parts = _read_parts(name, source, reader)
     if empty := [split for split in SPLITS if not parts[split]]:
         raise NpcError(f"{source}: the {empty[0]} files hold no tree with a word. Check them.")
@@ -65,7 +68,7 @@ def prepare_corpus(
         note=recipe.note,
         parts={part: len(trees) for part, trees in parts.items()},
     )
-    write_corpus(output, corpus, parts)
+    write_corpus(output, corpus, parts, reader.document_sizes(parts["train"]))
     return corpus
 
 
@@ -80,12 +83,14 @@ def _read_parts(name: str, source: Path | None, reader: TreebankReader) -> dict[
         return read_custom(_SAMPLE, reader)
     if name == "english":
         host = None if source else GITHUB
-        return read_english(english_shares(), source or _DOWNLOADS, fetch_from=host)
+        return read_english(english_shares(), source or _DOWNLOADS, fetch_from=host, reader=reader)
     if source is None:
         raise NpcError(
             f"The corpus `{name}` is read from your own files. Name their folder with --source, "
             "or with --vars.source in `spacy project run`."
         )
+    if name == "sinica":
+        return deal(read_sinica(source, reader.encoding), source)
     if name == "custom":
         return read_custom(source, reader)
     return read_standard_split(PTB if name == "ptb" else CTB, source, reader)

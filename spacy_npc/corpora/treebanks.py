@@ -1,8 +1,9 @@
 """The cleaned trees of treebank files and folders, with a count of what was left out."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from spacy_npc.errors import NpcError, warn
@@ -39,9 +40,12 @@ class TreebankReader:
     splice_labels: Collection[str] = ()
     broken: int = field(default=0, init=False)
     wordless: int = field(default=0, init=False)
+    # By identity, since equal trees occur in many files. Keeping each reserves its id.
+    _first_trees: dict[int, Tree] = field(default_factory=dict, init=False)
 
     def read(self, files: Iterable[Path]) -> Iterator[Tree]:
         for file in files:
+            is_first = True
             text = read_text(file, encoding=self.encoding)
             for found in scan_trees(text, display_name(file), on_broken=self._on_broken):
                 tree = clean(
@@ -50,10 +54,17 @@ class TreebankReader:
                     delete_tags=self.delete_tags,
                     splice_labels=self.splice_labels,
                 )
-                if tree.words:
-                    yield tree
-                else:
+                if not tree.words:
                     self.wordless += 1
+                    continue
+                if is_first:
+                    self._first_trees[id(tree)], is_first = tree, False
+                yield tree
+
+    def document_sizes(self, trees: Sequence[Tree]) -> list[int]:
+        """How many in each run of these trees came from one file."""
+        starts = [at for at, tree in enumerate(trees) if not at or id(tree) in self._first_trees]
+        return [end - start for start, end in pairwise([*starts, len(trees)])]
 
     def _on_broken(self, error: NpcError) -> None:
         if not self.skip_broken:

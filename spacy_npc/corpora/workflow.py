@@ -18,10 +18,14 @@ from tqdm import tqdm
 from spacy_npc.combiner.tuning import Tuned, tune
 from spacy_npc.corpora.corpus import part_path, read_corpus
 from spacy_npc.errors import NpcError
-from spacy_npc.files import replacing_folder
 from spacy_npc.pipeline import storage
 from spacy_npc.pipeline.docs import doc_from_words
-from spacy_npc.pipeline.loading import load_pipeline
+from spacy_npc.pipeline.loading import (
+    blank_pipeline,
+    load_pipeline,
+    require_room_for_pipeline,
+    save_pipeline,
+)
 from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.scoring.reports import outcomes_of, summarise
 from spacy_npc.trees.heads import load_head_rules
@@ -60,13 +64,7 @@ def train_parser(
     corpus = read_corpus(folder)
     steps, head_rules = steps or corpus.steps, head_rules or corpus.head_rules
     load_head_rules(head_rules)  # fails now, not after the corpus is read
-    try:
-        spacy.blank(corpus.lang)
-    except ImportError as error:
-        raise NpcError(
-            f"spaCy cannot make the corpus's language, {corpus.lang!r}: {error} Install what it "
-            "needs, or prepare the corpus with another language code, such as xx for any."
-        ) from None
+    blank_pipeline(corpus.lang)
     use_device(gpu_id)
     overrides = {
         "paths.train": str(part_path(folder, "train")),
@@ -85,8 +83,7 @@ def tune_pipeline(folder: Path, parser: Path, output: Path) -> tuple[Tuned, floa
     Gives those settings, and the dev F1 of the parser alone.
     """
     corpus = read_corpus(folder)
-    if output.exists() and any(output.iterdir()) and not (output / "config.cfg").is_file():
-        raise NpcError(f"{output} holds something other than a pipeline. Choose another folder.")
+    require_room_for_pipeline(output)
     nlp = _load(parser, "train")
     if nlp.pipe_names != [_PARSER]:
         raise NpcError(
@@ -103,8 +100,7 @@ def tune_pipeline(folder: Path, parser: Path, output: Path) -> tuple[Tuned, floa
         description=f"A constituency parser. {corpus.note}",
         requirements=[f"spacy-npc>={version('spacy-npc')}"],
     )
-    with replacing_folder(output) as part:
-        nlp.to_disk(part)
+    save_pipeline(nlp, output)
     return tuned, score_trees(golds, (own.best if own else Tree.flat(()) for (own,) in rows)).f1
 
 

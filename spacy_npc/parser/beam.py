@@ -19,6 +19,20 @@ _HASH_FACTOR = 6364136223846793005
 _REMEMBERED = 256
 
 
+@njit(cache=True, fastmath=_FAST, error_model="numpy")
+def _apply_sigmoid(values: np.ndarray) -> None:
+    """exp(-x) as the 64th power of a Taylor series, which vectorises where libm's does not."""
+    f = np.float32
+    for at in range(len(values)):
+        x = min(max(values[at], f(-16)), f(16)) * f(-1 / 64)
+        power = f(1) + x * (
+            f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * (f(1 / 24) + x * f(1 / 120))))
+        )
+        for _ in range(6):
+            power *= power
+        values[at] = f(1) / (f(1) + power)
+
+
 @njit(cache=True, fastmath=_FAST)
 def _score_actions(
     tables: ScoreTables,
@@ -29,12 +43,12 @@ def _score_actions(
     active: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    minor, major, symbol_rows, output, bias = tables
+    minor, major, symbol_rows, output, bias, rows, is_sigmoid = tables
     width = len(hidden)
     for unit in range(width):
         hidden[unit] = 0
     for slot in range(system.MINOR_SLOTS + major.shape[1]):
-        word = 0 if tokens[slot] == system.NO_TOKEN else first_row + tokens[slot]
+        word = 0 if tokens[slot] == system.NO_TOKEN else rows[first_row + tokens[slot]]
         is_minor = slot < system.MINOR_SLOTS
         row = minor[word, slot] if is_minor else major[word, slot - system.MINOR_SLOTS]
         for unit in range(width):
@@ -43,7 +57,9 @@ def _score_actions(
         first, second = symbol_rows[symbols[slot], slot], symbol_rows[symbols[slot + 1], slot + 1]
         for unit in range(width):
             hidden[unit] += first[unit] + second[unit]
-    # The ReLU silences most units, so only the others' rows are read, four at a time.
+    if is_sigmoid:
+        _apply_sigmoid(hidden)
+    # A ReLU silences most units, so only the others' rows are read, four at a time.
     count = 0
     for unit in range(width):
         active[count] = unit

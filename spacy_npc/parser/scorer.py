@@ -1,6 +1,6 @@
 """The feed-forward network that scores a state's actions."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,13 +11,15 @@ from spacy_npc.parser.transitions import EDGE_SLOTS, MAJOR_SLOTS, MINOR_SLOTS, S
 
 
 class ScoreTables(NamedTuple):
-    """The network with a batch of words worked in. Word rows count from 1; 0 is an empty slot."""
+    """The network with a batch of words worked in. Words count from 1; 0 is an empty slot."""
 
-    minor: np.ndarray  # (words + 1, minor slots, hidden)
-    major: np.ndarray  # (words + 1, major and edge slots, hidden)
+    minor: np.ndarray  # (rows, minor slots, hidden)
+    major: np.ndarray  # (rows, major and edge slots, hidden)
     symbols: np.ndarray  # (symbols, symbol slots, hidden)
     output: np.ndarray  # (hidden, actions)
     output_bias: np.ndarray  # (actions,)
+    rows: np.ndarray  # (words + 1,)
+    is_sigmoid: bool  # or else ReLU
 
 
 class ActionScorer(nn.Module):
@@ -54,16 +56,16 @@ class ActionScorer(nn.Module):
         """(words, input_width), (states, slots), (states, slots) -> (states, actions)"""
         minor, major = self._project(vectors)
         hidden = (
-            _sum_rows(minor, tokens)
-            + _sum_rows(major, tokens[:, MINOR_SLOTS:])
-            + _sum_rows(self.symbols, symbols)
+            sum_rows(minor, tokens)
+            + sum_rows(major, tokens[:, MINOR_SLOTS:])
+            + sum_rows(self.symbols, symbols)
         )
         return self.output(self.dropout(hidden.relu()))
 
     @torch.no_grad()
     def tables(self, vectors: Tensor) -> ScoreTables:
         tensors = (*self._project(vectors), self.symbols, self.output.weight.T, self.output.bias)
-        return ScoreTables(*(each.detach().float().contiguous().cpu().numpy() for each in tensors))
+        return ScoreTables(*as_arrays(*tensors), np.arange(len(vectors) + 1), False)
 
     def _project(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         vectors = torch.cat([self.no_word, vectors])
@@ -71,7 +73,11 @@ class ActionScorer(nn.Module):
         return self.minor(self.bottleneck(vectors)).view(shape), self.major(vectors).view(shape)
 
 
-def _sum_rows(table: Tensor, choices: Tensor) -> Tensor:
+def as_arrays(*tensors: Tensor) -> list[Any]:
+    return [each.detach().float().contiguous().cpu().numpy() for each in tensors]
+
+
+def sum_rows(table: Tensor, choices: Tensor) -> Tensor:
     """For each state, the sum over the table's slots of `table[choices[state, slot], slot]`."""
     slots = table.shape[1]
     rows = choices[:, :slots] * slots + torch.arange(slots, device=table.device)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -18,6 +18,18 @@ _CACHE_LIMIT = 100_000
 
 def word_form(word: str) -> str:
     return _DIGIT.sub("0", plain_spelling(word).lower())
+
+
+def vector_key(word: str) -> str:
+    """How our word vectors spell a word. They keep its case, which the paper's parser needs."""
+    return _DIGIT.sub("0", plain_spelling(word)) or "_"
+
+
+def vector_keys(word: str) -> Iterator[str]:
+    """The spellings to look for in anyone's word vectors, the best first."""
+    yield word
+    yield (key := vector_key(word))
+    yield key.lower()
 
 
 def spelling_features(word: str) -> list[str]:

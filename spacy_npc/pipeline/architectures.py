@@ -1,6 +1,6 @@
 """The parser's Thinc architectures.
 
-An encoder maps a list of sentences to one array with a row for each word. A layer's `shape`
+An encoder maps a `ParserInput` to one array with a row for each word. A layer's `shape`
 attribute tells the component whether the bundled weights would fit it.
 """
 
@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from spacy.tokens import Doc
 from thinc.api import Model, xp2torch
 
 from spacy_npc.parser.actions import Actions
@@ -20,10 +21,14 @@ from spacy_npc.pipeline.torch_layer import shim_of, torch_layer
 
 
 class ParserInput(NamedTuple):
-    """With gold states the model gives their action scores; without, the tables for a search."""
+    """With gold states the model gives their action scores; without, the tables for a search.
+
+    In training, `docs` is the whole batch, which a listener must be given.
+    """
 
     sentences: Sequence[Sentence]
     states: GoldStates | None = None
+    docs: Sequence[Doc] | None = None
 
 
 def build_word_encoder(
@@ -56,13 +61,13 @@ def build_word_encoder(
     )
 
 
-def _init_word_encoder(model: Model, X: Sequence[Sentence], Y: Any = None, **limits: int) -> None:
-    words = (word for sentence in X for word in sentence.words)
+def _init_word_encoder(model: Model, X: ParserInput, Y: Any = None, **limits: int) -> None:
+    words = (word for sentence in X.sentences for word in sentence.words)
     shim_of(model.layers[0]).build(**count_vocabulary(words, **limits))
 
 
-def encode_words(model: Model, X: Sequence[Sentence], is_train: bool) -> tuple[Any, Callable]:
-    return model.layers[0](([sentence.words for sentence in X],), is_train)
+def encode_words(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:
+    return model.layers[0](([sentence.words for sentence in X.sentences],), is_train)
 
 
 def build_shift_reduce_parser(
@@ -91,7 +96,7 @@ def build_shift_reduce_parser(
 
 def _init_parser(model: Model, X: ParserInput, Y: Actions) -> None:
     encoder, scorer = model.layers
-    encoder.initialize(X=X.sentences)
+    encoder.initialize(X=X)
     shim_of(scorer).build(
         input_width=encoder.get_dim("nO"), symbol_count=len(Y.symbol_names), action_count=len(Y)
     )
@@ -99,7 +104,7 @@ def _init_parser(model: Model, X: ParserInput, Y: Actions) -> None:
 
 def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:
     encoder, scorer = model.layers
-    vectors, backprop_vectors = encoder(X.sentences, is_train)
+    vectors, backprop_vectors = encoder(X, is_train)
     if X.states is None:
         shim = shim_of(scorer)
         return shim.module.tables(xp2torch(vectors, device=shim.device)), backprop_vectors

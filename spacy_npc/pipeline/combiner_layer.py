@@ -50,8 +50,8 @@ def _initialize(model: Model, X: CombinerInput, Y: Any = None, *, survey: Callab
 
 
 def _forward(model: Model, X: CombinerInput, is_train: bool) -> tuple[Any, Callable]:
-    network: CombinerNetwork = shim_of(model).module.train(is_train)
-    with torch.set_grad_enabled(is_train):
+    network: CombinerNetwork
+    with shim_of(model).running(is_train) as network:
         if X.gold is None:
             return network.combine(X.panels), lambda _: None
         loss = network.loss(X.panels, X.gold)

@@ -61,7 +61,7 @@ _PARSER_MODEL = {
     default_config={
         "model": _PARSER_MODEL,
         "beam_width": 8,
-        "beam_margin": 8.0,
+        "beam_margin": 5.0,
         "temperature": 1.5,
         "scorer": _SCORER,
     },
@@ -130,7 +130,7 @@ def make_combiner(
     "npc_benepar",
     default_config={
         "model": "benepar_en3",
-        "temperature": 1.5,
+        "temperature": 1.0,
         "batch_words": 400,
         "scorer": _SCORER,
     },

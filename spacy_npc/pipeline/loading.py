@@ -1,4 +1,4 @@
-"""Loading a pipeline that a user names."""
+"""Loading and saving a pipeline that a user names."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import spacy
 from spacy.language import Language
 
 from spacy_npc.errors import NpcError
+from spacy_npc.files import replacing_folder
 from spacy_npc.pipeline.combiner import Combiner
 
 
@@ -25,6 +26,27 @@ def load_pipeline(name_or_folder: str | Path | None) -> Language:
             f"The pipeline '{name_or_folder}' cannot be loaded: {cause} Name an installed pipeline "
             "or a saved one's folder, such as `spacy train`'s model-best."
         ) from error
+
+
+def blank_pipeline(lang: str) -> Language:
+    try:
+        return spacy.blank(lang)
+    except ImportError as error:
+        raise NpcError(
+            f"spaCy cannot make the language {lang!r}: {error} Install what it needs, or give "
+            "another language code, such as xx for any."
+        ) from None
+
+
+def require_room_for_pipeline(folder: Path) -> None:
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / "config.cfg").is_file():
+        raise NpcError(f"{folder} holds something other than a pipeline. Choose another folder.")
+
+
+def save_pipeline(nlp: Language, folder: Path) -> None:
+    require_room_for_pipeline(folder)
+    with replacing_folder(folder) as new:
+        nlp.to_disk(new)
 
 
 def load_combiner(name_or_folder: str | Path | None) -> Combiner:

@@ -38,6 +38,15 @@ def bundled_parser_folder(lang: str) -> Path | None:
     return folder if folder.is_dir() else None
 
 
+def _on_predicted(sentence: Sentence, example: Example) -> Sentence:
+    """Gold words on the predicted Doc, which is the one that a shared tok2vec has encoded."""
+    doc, tokens = example.predicted, sentence.tokens
+    if not np.array_equal(doc.to_array("ORTH"), example.reference.to_array("ORTH")):
+        aligned = example.alignment.y2x
+        tokens = tuple(int(aligned[index][-1:].sum()) for index in tokens)
+    return Sentence(doc, tokens, sentence.words)
+
+
 class ShiftReduceParser(SavedAsFiles, TrainablePipe):
     """Until it is trained or loaded, it takes its language's bundled weights at first use."""
 
@@ -100,9 +109,9 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
         )
 
     def _analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
-        actions = self.actions
+        actions, batch_words = self.actions, self.model.attrs.get("batch_words", _BATCH_WORDS)
         analyses: list[Analysis | None] = [None] * len(sentences)
-        for indices in batches_by_length(sentences, _BATCH_WORDS):
+        for indices in batches_by_length(sentences, batch_words):
             batch = [sentences[index] for index in indices]
             tables = self.model.predict(ParserInput(batch))
             words, tags = [each.words for each in batch], [given_tags(each) for each in batch]
@@ -154,7 +163,8 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
         sentences, derivations = self._gold_derivations(examples)
         if sentences:
             states = replay(self.actions, derivations, [len(each) for each in sentences])
-            scores, backprop = self.model.begin_update(ParserInput(sentences, states))
+            docs = [example.predicted for example in examples]
+            scores, backprop = self.model.begin_update(ParserInput(sentences, states, docs))
             loss, d_scores = self._cross_entropy(scores, states)
             backprop(d_scores)
             if sgd not in (None, False):
@@ -170,7 +180,7 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
             for sentence, analysis in storage.read_all(example.reference):
                 derivation = self.actions.encode(binarise(analysis.best, self._head_rules))
                 if derivation is not None:
-                    sentences.append(sentence)
+                    sentences.append(_on_predicted(sentence, example))
                     derivations.append(derivation)
                     continue
                 self.cfg["skipped_trees"] = self.cfg.get("skipped_trees", 0) + 1

@@ -1,19 +1,22 @@
 """A Thinc layer around a torch module whose sizes depend on the training data."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import safetensors.torch
 import srsly
 import torch
 from thinc.api import Model, Optimizer, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
-from thinc.types import ArgsKwargs
 from thinc.util import is_xp_array
 
 from spacy_npc.pipeline.optimizers import torch_optimizer
 
 _AVERAGE_DECAY = 0.999
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
 
 
 class ModuleShim(PyTorchShim):
@@ -43,6 +46,15 @@ class ModuleShim(PyTorchShim):
         self._model = self._build(**sizes).to(get_torch_default_device())
         self._optimizer = None
         self._updates = 0
+
+    @contextmanager
+    def running(self, is_train: bool) -> Iterator[Any]:
+        """The module in the right mode. Training on a GPU that has bfloat16 is in mixed precision,
+        which then needs no loss scaling; prediction is always in float32, as on a CPU."""
+        mixed = is_train and has_bfloat16(self.device)
+        precision = torch.autocast(self.device.type, torch.bfloat16) if mixed else nullcontext()
+        with torch.set_grad_enabled(is_train), precision:
+            yield self._model.train(is_train)
 
     def round_to_half_precision(self) -> None:
         """Weights that fit in 16 bits are saved in 16 bits."""
@@ -162,7 +174,8 @@ def _forward(layer: Model, arguments: tuple[Any, ...], is_train: bool) -> tuple[
         else each
         for each in arguments
     )
-    output, _ = shim(ArgsKwargs(converted, {}), is_train)
+    with shim.running(is_train) as module:
+        output = module(*converted).float()
 
     def backprop(gradient: Any) -> tuple[Any, ...]:
         output.backward(xp2torch(gradient, device=shim.device))

@@ -1,6 +1,6 @@
 """The parser's transformer encoder, as a Thinc architecture."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
@@ -9,8 +9,7 @@ from spacy.training import Example
 from thinc.api import Model
 
 from spacy_npc.errors import NpcError
-from spacy_npc.pipeline.architectures import encode_words
-from spacy_npc.pipeline.sentences import Sentence
+from spacy_npc.pipeline.architectures import ParserInput, encode_words
 from spacy_npc.pipeline.torch_layer import shim_of, torch_layer
 
 _SMALLEST_WINDOW = 16
@@ -43,9 +42,7 @@ def build_transformer_encoder(
     )
 
 
-def _init(
-    model: Model, X: Sequence[Sentence], Y: Any = None, *, name: str, layers: int | None
-) -> None:
+def _init(model: Model, X: ParserInput, Y: Any = None, *, name: str, layers: int | None) -> None:
     from spacy_npc.parser.transformer import load_pretrained
 
     description, weights = load_pretrained(name, layers)

@@ -4,10 +4,13 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import accumulate
 
-from spacy_npc.trees.tree import ROOT_LABEL, Tree
+from spacy_npc.trees.tree import NO_HEAD, ROOT_LABEL, Tree
 
 ROOT_LABELS = frozenset({ROOT_LABEL, "ROOT", "S1", "VROOT", ""})
 
+HEAD_MARK = "-HD"
+
+_MARKED = re.compile(r"(?<=\S)-(?:HD|hd|H)(?=[-= ]|$)")
 _EMPTY_ELEMENT_TAG = "-NONE-"
 _TRACE = re.compile(r"\*(?:[A-Z?]+\*(?:-\d+)?|-\d+)")
 _FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
@@ -29,14 +32,14 @@ def clean(
     """Drop roots, empty elements, ID nodes and function tags, and phrases left without words.
 
     `delete_tags` names more leaves to drop, and `splice_labels` phrases to replace by their
-    children. The result may have no words.
+    children. The result may have no words. Function tags that mark heads become `heads`.
     """
 
     def rename(label: str) -> str | None:
         bare = strip_function_tags(label)
         if bare in ROOT_LABELS or bare in splice_labels:
             return None
-        return label if keep_function_tags else bare
+        return label
 
     keep = [
         tag != _EMPTY_ELEMENT_TAG
@@ -48,7 +51,36 @@ def clean(
         keep[position] = False
     tree = keep_words(tree, keep).relabelled(rename)
     tags = tree.tags if keep_function_tags else map(strip_function_tags, tree.tags)
-    return Tree(tree.words, tuple(_SQUARE_BRACKET_TAGS.get(t, t) for t in tags), tree.brackets)
+    return Tree(
+        tree.words,
+        tuple(_SQUARE_BRACKET_TAGS.get(t, t) for t in tags),
+        (tree if keep_function_tags else tree.relabelled(strip_function_tags)).brackets,
+        heads=None if keep_function_tags else _marked_heads(tree),
+    )
+
+
+def _marked_heads(tree: Tree) -> tuple[int, ...] | None:
+    """The first word of each phrase's first marked child. None for a tree without marks."""
+    if not _MARKED.search(" ".join([*tree.tags, *(label for label, _, _ in tree.brackets)])):
+        return None
+    return tuple(
+        next((child.start for child in family if _MARKED.search(child.label)), NO_HEAD)
+        for family in tree.children()[:-1]
+    )
+
+
+def with_head_marks(tree: Tree) -> Tree:
+    """The tree with its heads as function tags, which `clean` reads back."""
+    if tree.heads is None:
+        return tree
+    tags, brackets = list(tree.tags), list(tree.brackets)
+    for head, family in zip(tree.heads, tree.children()):
+        for label, start, end, index in family:
+            if start <= head < end and index is not None:
+                brackets[index] = (label + HEAD_MARK, start, end)
+            elif start == head and not label.startswith("-"):
+                tags[start] += HEAD_MARK
+    return Tree(tree.words, tuple(tags), tuple(brackets))
 
 
 def _id_nodes(tree: Tree) -> list[int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from spacy_npc.errors import NpcError
 from spacy_npc.files import read_lines
 from spacy_npc.trees.cleaning import strip_function_tags
-from spacy_npc.trees.tree import ROOT_LABEL, Tree
+from spacy_npc.trees.tree import NO_HEAD, ROOT_LABEL, Tree
 
 _BUNDLED = Path(__file__).parent / "head_rules"
 _SEARCHES = ("left", "right", "left-any", "right-any")
@@ -81,11 +81,13 @@ def _bundled_rules(name: str) -> HeadRules:
 def find_heads(tree: Tree, rules: HeadRules) -> list[int]:
     """The head word of each bracket, and last that of the root. The tree's own heads win."""
     children = tree.children()
-    heads = [*(tree.heads or [0] * len(tree.brackets)), 0]
-    unknown = () if tree.heads else reversed(range(len(tree.brackets)))
-    for index in (*unknown, -1):
+    heads = [*(tree.heads or [NO_HEAD] * len(tree.brackets)), NO_HEAD]
+    for index in (*reversed(range(len(tree.brackets))), -1):
         label = tree.brackets[index][0] if index >= 0 else ROOT_LABEL
         family = children[index]
-        child = family[rules.head_child(label, [each.label for each in family])]
+        if heads[index] == NO_HEAD:
+            child = family[rules.head_child(label, [each.label for each in family])]
+        else:
+            child = next((each for each in family if each.end > heads[index]), family[-1])
         heads[index] = child.start if child.bracket is None else heads[child.bracket]
     return heads

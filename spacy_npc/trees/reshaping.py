@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 
 from spacy_npc.trees.analysis import Analysis, Candidate
-from spacy_npc.trees.tree import Bracket, Tree
+from spacy_npc.trees.tree import NO_HEAD, Bracket, Tree
 
 
 def join_trees(trees: Sequence[Tree]) -> Tree:
@@ -15,7 +15,11 @@ def join_trees(trees: Sequence[Tree]) -> Tree:
     for tree, offset in zip(trees, offsets):
         brackets += [(label, start + offset, end + offset) for label, start, end in tree.brackets]
     confidences = [value for tree in trees for value in tree.confidences or ()]
-    heads = [head + offset for tree, offset in zip(trees, offsets) for head in tree.heads or ()]
+    heads = [
+        head if head == NO_HEAD else head + offset
+        for tree, offset in zip(trees, offsets)
+        for head in tree.heads or ()
+    ]
     return Tree(
         tuple(chain.from_iterable(tree.words for tree in trees)),
         tuple(chain.from_iterable(tree.tags for tree in trees)),
@@ -66,7 +70,7 @@ def retokenise(analysis: Analysis, words: Sequence[str], offset: int = 0) -> Ana
         ),
         heads
         and tuple(
-            bisect_right(new, old[head + 1] - 1) - 1
+            head if head == NO_HEAD else bisect_right(new, old[head + 1] - 1) - 1
             for head, node in zip(heads, analysis.candidates[0].nodes)
             if node in kept
         ),

@@ -9,6 +9,7 @@ ROOT_LABEL = "TOP"
 ROOT_INDEX = -1
 UNKNOWN_LABEL = "X"
 UNKNOWN_TAG = "XX"
+NO_HEAD = -1
 
 # Label, first word, one past the last word.
 Bracket = tuple[str, int, int]
@@ -29,6 +30,7 @@ class Tree:
 
     `brackets` is in pre-order, so a unary chain reads from the outside in. The root, `TOP`, is
     implied and not among them. `confidences` and `heads` (word indices) run parallel to it.
+    A treebank's head is only some word of the head child, or `NO_HEAD`; see `find_heads`.
     """
 
     words: tuple[str, ...]

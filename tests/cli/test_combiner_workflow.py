@@ -58,7 +58,7 @@ def test_the_comparison_scores_each_system_s_own_trees(cli, folder):
 
 
 def test_a_parser_is_jackknifed_and_assembled_with_its_combiner(cli, folder):
-    jackknife = ["jackknife", "corpus", REPOSITORY / "configs/parser.cfg", "-o", "own/train"]
+    jackknife = ["jackknife", "corpus", REPOSITORY / "configs/efficiency.cfg", "-o", "own/train"]
     assert cli(*jackknife, "--steps", 4).out.splitlines() == [
         f"own/train/fold-{fold}: 2 sentences" for fold in (1, 2)
     ]

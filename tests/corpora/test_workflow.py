@@ -76,16 +76,16 @@ def test_variables_reach_the_recipe(tmp_path):
 def test_an_unknown_language_is_explained(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(REPOSITORY)
     cli("prepare", "sample", "--lang", "klingon", "-o", tmp_path)
-    result = cli("workflow", "train", tmp_path, "configs/parser.cfg", "-o", tmp_path / "out")
+    result = cli("workflow", "train", tmp_path, "configs/efficiency.cfg", "-o", tmp_path / "out")
     assert "cannot make the corpus's language, 'klingon'" in result.err
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("train absent configs/parser.cfg -o out", "not a prepared corpus"),
-        ("train corpus/sample configs/parser.cfg -o out --head-rules absent", "no such file"),
-        ("train corpus/sample configs/parser.cfg -o out --gpu-id 99", "GPU 99 cannot be used"),
+        ("train absent configs/efficiency.cfg -o out", "not a prepared corpus"),
+        ("train corpus/sample configs/efficiency.cfg -o out --head-rules absent", "no such file"),
+        ("train corpus/sample configs/efficiency.cfg -o out --gpu-id 99", "GPU 99 cannot be used"),
         ("tune corpus/sample absent -o out", "the project's `train` command"),
         ("tune corpus/sample training/sample/pipeline -o out", "npc_parser alone"),
         ("tune corpus/sample training/sample/parser/model-best -o corpus", "other than a pipeline"),

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import spacy
@@ -62,4 +63,15 @@ def tiny_benepar(tmp_path_factory):
     saved = json.loads((folder / "config.json").read_text())
     saved["benepar"] = {**config, "hparams": hparams}
     (folder / "config.json").write_text(json.dumps(saved))
+    return folder
+
+
+@pytest.fixture
+def transformer(tiny_benepar, tmp_path):
+    import transformers
+
+    folder = shutil.copytree(tiny_benepar, tmp_path / "transformer")
+    config = transformers.AutoConfig.from_pretrained(folder, num_hidden_layers=2)
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
     return folder

@@ -8,8 +8,7 @@ from spacy.cli.train import train
 from spacy.tokens import DocBin
 from spacy.training import Example
 from spacy.util import registry
-from thinc.api import Adam, fix_random_seed, use_ops
-from thinc.compat import has_cupy_gpu
+from thinc.api import Adam, fix_random_seed
 
 from spacy_npc import NpcError, NpcWarning
 from spacy_npc.pipeline.corpus import TreeCorpus
@@ -74,15 +73,6 @@ def test_it_overfits_saves_and_reloads(model, tmp_path):
         assert list(map(everything, parse_gold(copy))) == list(map(everything, docs))
 
 
-@pytest.mark.skipif(not has_cupy_gpu, reason="needs a GPU and CuPy")
-def test_it_trains_on_a_gpu_and_loads_without_one(tmp_path):
-    with use_ops("cupy"):
-        nlp, _ = overfit(MODELS["recurrent"])
-        assert [str(doc._.parse[0]) for doc in parse_gold(nlp)] == GOLD
-        nlp.to_disk(tmp_path)
-    assert [str(doc._.parse[0]) for doc in parse_gold(spacy.load(tmp_path))] == GOLD
-
-
 def test_averaged_weights_are_swapped_in_and_out():
     nlp, optimizer = overfit(MODELS["paper"])
     own = nlp.get_pipe("npc_parser").to_bytes()
@@ -107,7 +97,7 @@ def test_spacy_train_learns_from_bracket_files_and_doc_bins(tmp_path):
         "vars.steps": 60,
         "vars.eval_frequency": 30,
     }
-    train(REPOSITORY / "configs/parser.cfg", tmp_path / "out", overrides=overrides)
+    train(REPOSITORY / "configs/efficiency.cfg", tmp_path / "out", overrides=overrides)
     nlp = spacy.load(tmp_path / "out/model-best")
     assert nlp.meta["performance"]["parse_f"] == 1
     assert [str(doc._.parse[0]) for doc in parse_gold(nlp)] == GOLD

@@ -1,8 +1,10 @@
 import pytest
 
 from spacy_npc.errors import NpcError
+from spacy_npc.trees.cleaning import with_head_marks
 from spacy_npc.trees.heads import find_heads, load_head_rules
 from spacy_npc.trees.reading import parse_tree
+from spacy_npc.trees.writing import format_tree
 
 
 def head_word(text, rules):
@@ -41,3 +43,12 @@ def test_a_bad_rule_is_located(tmp_path):
     (tmp_path / "rules.txt").write_text("NP left DT\nVP sideways VB\n")
     with pytest.raises(NpcError, match=r"rules\.txt, line 2: 'VP sideways VB'"):
         load_head_rules(tmp_path / "rules.txt")
+
+
+def test_marked_heads_win_and_rules_do_the_rest():
+    text = "(S (NP-SBJ-HD (NN a) (NN b)) (VP (VB c) (NN-H d) (-NONE- *)) (PP-HLN (IN e) (NN f)))"
+    tree = parse_tree(text)
+    assert [label for label, _, _ in tree.brackets] == ["S", "NP", "VP", "PP"]
+    assert find_heads(tree, load_head_rules()) == [1, 1, 3, 4, 1]
+    assert parse_tree(format_tree(with_head_marks(tree))) == tree
+    assert parse_tree("(S (NP-HLN (NN a)) (-H b))").heads is None

@@ -1,0 +1,122 @@
+"""`spacy-npc label` and `spacy-npc vectors`: what training takes from unlabelled text."""
+
+import hashlib
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spacy_npc.cli.options import Encoding
+from spacy_npc.cli.workflow import Folder, GpuId
+from spacy_npc.errors import NpcError, warn
+
+_NAME_TEXT = "Give files or folders of text (--vars.text in `spacy project run`)."
+
+# Text, not paths, since project.yml passes an empty one for none.
+Texts = Annotated[
+    list[str], typer.Argument(help="Files, folders or globs of text, a paragraph a line.")
+]
+
+
+def label(
+    texts: Texts,
+    output: Folder,
+    model: Annotated[
+        str, typer.Option(help="A pipeline that parses. Default: the bundled English one.")
+    ] = "",
+    min_confidence: Annotated[
+        float, typer.Option(min=0, max=1, help="Keep trees whose phrases average this or more.")
+    ] = 0.0,
+    max_length: Annotated[int, typer.Option(min=1, help="Leave out longer sentences.")] = 100,
+    share: Annotated[
+        str, typer.Option(metavar="K/N", help="Do the Kth of N shares, beside other processes.")
+    ] = "1/1",
+    encoding: Encoding = None,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Parse raw text into model-labelled trees for `fit`. Run it again to resume.
+
+    Example: spacy-npc label text/ --model teacher --min-confidence 0.8 -o parsed
+    """
+    from tqdm import tqdm
+
+    from spacy_npc.corpora import labelling
+    from spacy_npc.corpora.raw_text import read_paragraphs, text_files
+    from spacy_npc.corpora.workflow import use_device
+    from spacy_npc.pipeline.loading import load_pipeline
+
+    numbers = re.fullmatch(r"(\d+)/(\d+)", share)
+    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
+        raise NpcError(f"--share {share} is not a share. Write K/N with K from 1 to N, as in 1/2.")
+    if not (files := text_files(texts)):
+        raise NpcError(f"No text was named. {_NAME_TEXT}")
+    use_device(gpu_id)
+    nlp = load_pipeline(model or None)
+    selection = labelling.Selection(min_confidence=min_confidence, max_length=max_length)
+    digest = hashlib.sha256(nlp.to_bytes(exclude=["vocab", "tokenizer", "meta.json"]))
+    labelling.claim_folder(output, selection, files, digest.hexdigest())
+    total = sum(1 for _ in read_paragraphs(files, encoding))
+    if not total:
+        raise NpcError(f"{files[0]} holds no text. Give files with a paragraph a line.")
+    shards = labelling.label(
+        nlp,
+        read_paragraphs(files, encoding),
+        output,
+        selection,
+        worker=int(numbers[1]) - 1,
+        workers=int(numbers[2]),
+    )
+    parsed = kept = 0
+    with tqdm(desc="Parsing", total=total, unit=" paragraphs", disable=None) as bar:
+        for shard in shards:
+            bar.update(shard.paragraphs)
+            parsed, kept = parsed + shard.parsed, kept + shard.kept
+    print(f"This run parsed {parsed:,} sentences, and kept {kept:,}.", file=sys.stderr)
+
+
+def vectors(
+    texts: Texts,
+    output: Folder,
+    lang: Annotated[
+        str, typer.Option(help="For the tokenizer. Default: that of the trees' corpus, or en.")
+    ] = "",
+    width: Annotated[int, typer.Option(min=1)] = 300,
+    epochs: Annotated[int, typer.Option(min=1)] = 10,
+    min_count: Annotated[int, typer.Option(min=1, help="Leave out rarer words.")] = 3,
+    workers: Annotated[int, typer.Option(min=1, help="With more than 1, runs differ.")] = 1,
+    trees: Annotated[
+        list[Path] | None, typer.Option(help="A file of trees whose words are read as text too.")
+    ] = None,
+    encoding: Encoding = None,
+) -> None:
+    """Train word2vec vectors, and save them as a pipeline for configs/paper.cfg.
+
+    Example: spacy-npc vectors text/ --trees train.trees -o vectors
+    """
+    from itertools import chain
+
+    from spacy_npc.corpora.corpus import is_corpus, read_corpus
+    from spacy_npc.corpora.raw_text import read_paragraphs, text_files
+    from spacy_npc.corpora.vectors import train_vectors
+    from spacy_npc.pipeline.docs import doc_from_words
+    from spacy_npc.pipeline.loading import blank_pipeline, require_room_for_pipeline, save_pipeline
+    from spacy_npc.trees.reading import read_trees
+
+    require_room_for_pipeline(output)
+    if not (files := text_files(texts)):
+        warn(f"No text was named, so the vectors will be poor. {_NAME_TEXT}")
+    corpora = (read_corpus(file.parent).lang for file in trees or () if is_corpus(file.parent))
+    lang = lang or next(corpora, "en")
+    nlp = blank_pipeline(lang)
+    docs = chain(
+        (doc_from_words(nlp.vocab, [t.words]) for file in trees or () for t in read_trees(file)),
+        map(nlp.make_doc, read_paragraphs(files, encoding)),
+    )
+    saved = blank_pipeline(lang)  # without the strings of all that text
+    train_vectors(
+        docs, saved.vocab, width=width, epochs=epochs, min_count=min_count, workers=workers
+    )
+    save_pipeline(saved, output)
+    print(f"{output}: {len(saved.vocab.vectors):,} vectors of width {width}")

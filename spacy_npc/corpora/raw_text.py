@@ -1,0 +1,33 @@
+"""Unlabelled text, a paragraph a line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from spacy_npc.errors import NpcError
+from spacy_npc.files import read_lines
+from spacy_npc.paths import FileKind, find_files
+
+_NOT_TEXT = re.compile(r"(?:readme|licen[cs]e)\b.*|.*\.(?:md|pdf|docx?|jsonl?|zip|spacy)", re.I)
+_LONGEST_LINE = 100_000
+
+
+def text_files(paths: Sequence[str]) -> list[Path]:
+    files = find_files(filter(None, paths), FileKind("text files", _NOT_TEXT))
+    if streams := [file for file in files if not file.is_file()]:
+        raise NpcError(f"{streams[0]} is not a regular file. Save the text, and name that file.")
+    return files
+
+
+def read_paragraphs(files: Sequence[Path], encoding: str | None = None) -> Iterator[str]:
+    """A line beyond what spaCy takes is cut at a space."""
+    for file in files:
+        for line in read_lines(file, encoding=encoding):
+            start = 0
+            while len(line) - start > _LONGEST_LINE:
+                space = line.rfind(" ", start + 1, start + _LONGEST_LINE)
+                end = space if space > 0 else start + _LONGEST_LINE
+                yield line[start:end]
+                start = end
+            if rest := line[start:].strip():
+                yield rest

@@ -1,0 +1,102 @@
+"""Wang, Mi and Xue's (2015) own network: frozen word vectors, one-hot units, one hidden layer."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from spacy_npc.parser.scorer import ScoreTables, as_arrays, sum_rows
+from spacy_npc.parser.transitions import MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
+from spacy_npc.trees.spelling import plain_spelling
+
+_WORD_SLOTS = MINOR_SLOTS + MAJOR_SLOTS
+_NEXT_WORD = MINOR_SLOTS
+_AFFIX_LENGTHS = (1, 2, 3, 4)
+# The slots of each group of units; see `transitions.read_slots`.
+_WORD_GROUPS = {
+    "stack_words": [0, 1, 12, 13],
+    "child_words": [2, 3, 4, 5, 6, 7],
+    "queue_words": [8, 9, 10, 11],
+}
+_SYMBOL_GROUPS = {"tags": [0, 2, 4, 6], "labels": [1, 3, 5, 7, 8, 9, 10, 11, 12, 13]}
+UNIT_GROUPS = (*_WORD_GROUPS, *_SYMBOL_GROUPS, "affixes")
+
+
+def _affixes(word: str) -> list[str]:
+    word = plain_spelling(word)
+    return [each for size in _AFFIX_LENGTHS for each in (f"^{word[:size]}", f"${word[-size:]}")]
+
+
+def commonest_affixes(words: Iterable[str], most: int) -> list[str]:
+    counts = Counter(affix for word in dict.fromkeys(words) for affix in _affixes(word))
+    return [affix for affix, _ in counts.most_common(most)]
+
+
+class FeedForwardScorer(nn.Module):
+    """A word's part in the hidden layer ignores its context, so each type is projected once.
+
+    `test_scale` is the paper's dropout, which it applies only in testing.
+    """
+
+    word_mask: Tensor
+    symbol_mask: Tensor
+
+    def __init__(
+        self,
+        *,
+        input_width: int,
+        symbol_count: int,
+        action_count: int,
+        affixes: Sequence[str],
+        hidden_width: int,
+        dropout: float,
+        test_scale: float,
+        without: Collection[str],
+    ) -> None:
+        super().__init__()
+        self.input_width, self.test_scale = input_width, test_scale
+        known = () if "affixes" in without else affixes
+        self._affix_numbers = {affix: number for number, affix in enumerate(known, 1)}
+        self.affixes = nn.EmbeddingBag(len(known) + 1, hidden_width, mode="sum")
+        self.words = nn.Linear(input_width, _WORD_SLOTS * hidden_width, bias=False)
+        self.no_word = nn.Parameter(torch.zeros(1, _WORD_SLOTS, hidden_width))
+        self.symbols = nn.Parameter(0.1 * torch.randn(symbol_count, SYMBOL_SLOTS, hidden_width))
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(hidden_width, action_count)
+        nn.init.zeros_(self.affixes.weight)
+        for name, groups, slots in (
+            ("word_mask", _WORD_GROUPS, _WORD_SLOTS),
+            ("symbol_mask", _SYMBOL_GROUPS, SYMBOL_SLOTS),
+        ):
+            mask = torch.ones(slots, 1)
+            mask[[slot for group in without for slot in groups.get(group, ())]] = 0
+            self.register_buffer(name, None if mask.all() else mask, persistent=False)
+
+    def forward(
+        self, types: Sequence[str], vectors: Tensor, tokens: Tensor, symbols: Tensor
+    ) -> Tensor:
+        """(states, actions). `tokens` count through `types` from 1, and `vectors` is by type."""
+        words, symbol_rows = self._project(types, vectors)
+        hidden = sum_rows(words, tokens) + sum_rows(symbol_rows, symbols)
+        # Centred, which only shifts the output's bias, and lets AdaGrad take large steps.
+        return self.output(self.dropout(hidden.sigmoid() - 0.5))
+
+    @torch.no_grad()
+    def tables(self, types: Sequence[str], vectors: Tensor, rows: np.ndarray) -> ScoreTables:
+        words, symbols = self._project(types, vectors)
+        output = self.test_scale * self.output.weight.T
+        bias = self.output.bias - 0.5 * self.output.weight.sum(1) * self.test_scale
+        minor, major = words[:, :MINOR_SLOTS], words[:, MINOR_SLOTS:]
+        return ScoreTables(*as_arrays(minor, major, symbols, output, bias), rows, True)
+
+    def _project(self, types: Sequence[str], vectors: Tensor) -> tuple[Tensor, Tensor]:
+        words = torch.cat([self.no_word, self.words(vectors).view(len(types), _WORD_SLOTS, -1)])
+        if self.word_mask is not None:
+            words = words * self.word_mask
+        if self._affix_numbers:
+            number = self._affix_numbers.get
+            affixes = [[number(affix, 0) for affix in _affixes(word)] for word in types]
+            words[1:, _NEXT_WORD] += self.affixes(torch.tensor(affixes, device=vectors.device))
+        return words, self.symbols if self.symbol_mask is None else self.symbols * self.symbol_mask

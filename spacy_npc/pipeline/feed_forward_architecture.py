@@ -1,0 +1,96 @@
+"""The paper's parser as a Thinc architecture, over the pipeline's word vectors."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from spacy.vocab import Vocab
+from thinc.api import Model, xp2torch
+
+from spacy_npc.errors import NpcError
+from spacy_npc.parser.actions import Actions
+from spacy_npc.parser.feed_forward import UNIT_GROUPS, FeedForwardScorer, commonest_affixes
+from spacy_npc.parser.vocabulary import vector_keys
+from spacy_npc.pipeline.architectures import ParserInput
+from spacy_npc.pipeline.torch_layer import shim_of, torch_layer
+
+# Large, since the cost of a batch goes by its distinct words.
+_BATCH_WORDS = 20_000
+
+
+def build_feed_forward_parser(
+    *,
+    hidden_width: int = 300,
+    max_affixes: int = 12000,
+    dropout: float = 0.0,
+    test_scale: float = 0.5,
+    without: Sequence[str] = (),
+) -> Model:
+    if unknown := [group for group in without if group not in UNIT_GROUPS]:
+        raise NpcError(
+            f"The parser has no group of units {unknown[0]!r}. In `without`, list some of "
+            f"{', '.join(UNIT_GROUPS)}."
+        )
+    network = partial(
+        FeedForwardScorer,
+        hidden_width=hidden_width,
+        dropout=dropout,
+        test_scale=test_scale,
+        without=tuple(without),
+    )
+    return Model(
+        "feed_forward_parser",
+        _score,
+        init=partial(_init, max_affixes=max_affixes),
+        layers=[torch_layer("feed_forward_scorer", network)],
+        attrs={"batch_words": _BATCH_WORDS},
+    )
+
+
+def _init(model: Model, X: ParserInput, Y: Actions, *, max_affixes: int) -> None:
+    shim_of(model.layers[0]).build(
+        input_width=_vocab_with_vectors(X).vectors_length,
+        symbol_count=len(Y.symbol_names),
+        action_count=len(Y),
+        affixes=commonest_affixes((w for each in X.sentences for w in each.words), max_affixes),
+    )
+
+
+def _vocab_with_vectors(X: ParserInput, width: int | None = None) -> Vocab:
+    vocab = X.sentences[0].doc.vocab
+    if not vocab.vectors_length or width not in (None, vocab.vectors_length):
+        wanted = f"its word vectors of width {width}" if width else "word vectors"
+        raise NpcError(
+            f"The feed-forward parser needs {wanted}, and the pipeline's have width "
+            f"{vocab.vectors_length}. Set paths.vectors to a pipeline with vectors, such as one "
+            "from `spacy-npc vectors`, and keep them with the parser."
+        )
+    return vocab
+
+
+def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:
+    shim = shim_of(model.layers[0])
+    numbers: dict[str, int] = {}
+    words = (word for sentence in X.sentences for word in sentence.words)
+    rows = np.array([0, *(numbers.setdefault(word, len(numbers) + 1) for word in words)])
+    types = list(numbers)
+    found = _unit_vectors(_vocab_with_vectors(X, shim.module.input_width), types, model)
+    vectors = xp2torch(found, device=shim.device)  # as a tensor, it takes no gradient
+    if X.states is None:
+        return shim.module.tables(types, vectors, rows), lambda _: None
+    return model.layers[0]((types, vectors, rows[X.states.tokens], X.states.symbols), is_train)
+
+
+def _unit_vectors(vocab: Vocab, words: list[str], model: Model) -> Any:
+    """Zeros for a word without a vector."""
+    table = vocab.vectors
+    if table.mode == "floret":
+        vectors = model.ops.asarray2f(table.get_batch(words))
+    else:
+        known, strings = table.key2row, vocab.strings
+        found = ((known.get(strings[key], -1) for key in vector_keys(word)) for word in words)
+        rows = np.array([next((row for row in each if row >= 0), -1) for each in found])
+        vectors = model.ops.asarray2f(table.data[rows])
+        vectors[rows < 0] = 0
+    return vectors / (model.ops.xp.linalg.norm(vectors, axis=1, keepdims=True) + 1e-8)

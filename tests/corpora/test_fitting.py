@@ -1,0 +1,65 @@
+import pytest
+import spacy
+
+from spacy_npc import NpcError
+from spacy_npc.corpora.fitting import Plan, Run
+from spacy_npc.corpora.mixture import Source
+from tests.conftest import REPOSITORY
+
+SAMPLE = REPOSITORY / "assets/sample"
+SMALL = {
+    "paths.dev": str(SAMPLE / "dev.trees"),
+    "vars.steps": 12,
+    "vars.eval_frequency": 5,
+    "training.batcher.size": 150,
+    "components.npc_parser.model.hidden_width": 16,
+    "components.npc_parser.model.encoder.lstm_width": 8,
+}
+
+
+def plan(**overrides):
+    return Plan(
+        config=REPOSITORY / "configs/efficiency.cfg",
+        sources=[Source(SAMPLE / "train.trees", limit=8)],
+        overrides=SMALL | overrides,
+        augment=True,
+    )
+
+
+def weights(folder):
+    return spacy.load(folder / "model-last").get_pipe("npc_parser").to_bytes()
+
+
+def test_an_interrupted_run_ends_with_the_same_weights(tmp_path):
+    assert [each.step for each in Run(plan(), tmp_path / "whole").train()] == [5, 10, 12]
+    assert [next(Run(plan(), tmp_path / "cut").train()).step for _ in range(2)] == [5, 10]
+    assert [each.step for each in Run(plan(), tmp_path / "cut").train()] == [12]
+    assert weights(tmp_path / "cut") == weights(tmp_path / "whole")
+    assert list(Run(plan(), tmp_path / "cut").train()) == []
+
+
+def test_other_settings_need_overwrite(tmp_path):
+    next(Run(plan(), tmp_path).train())
+    other = plan(**{"vars.rate": 0.1})
+    with pytest.raises(NpcError, match=r"other trees or settings.*--overwrite"):
+        Run(other, tmp_path)
+    assert Run(other, tmp_path, overwrite=True).progress.step == 0
+    assert Run(plan(), tmp_path, overwrite=True).progress.step == 5
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["--set", "steps"], "SECTION.KEY=VALUE"),
+        (["--set", "nowhere.x=1"], "Correct the config"),
+        (["--dev", "missing.trees"], "missing.trees does not exist"),
+        (["--train", "missing.trees"], "missing.trees: no such file"),
+        (["--vectors", "no_such_vectors"], "no_such_vectors"),
+        (["--source", "no_such_parser"], "no_such_parser"),
+    ],
+)
+def test_bad_input_is_explained(cli, tmp_path, arguments, message):
+    trees = ["--train", SAMPLE / "dev.trees", "--dev", SAMPLE / "dev.trees"]
+    result = cli("fit", REPOSITORY / "configs/efficiency.cfg", *trees, *arguments, "-o", tmp_path)
+    assert result.code == 1 and message in result.err
+    assert not list(tmp_path.iterdir())
