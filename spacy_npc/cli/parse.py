@@ -1,33 +1,31 @@
 """`spacy-npc parse`"""
 
-from collections.abc import Iterator
-from enum import Enum
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.cli.streaming import options
-from spacy_npc.cli.streaming.doc_bins import write_docs
+from spacy_npc.cli.streaming.chunks import Chunk, Encoder, Format
+from spacy_npc.cli.streaming.fingerprints import pipeline_fingerprint, releases
 from spacy_npc.cli.streaming.inputs import Inputs, input_files, suffix_of
 from spacy_npc.cli.streaming.job import Job
-from spacy_npc.cli.streaming.records import USER_DATA_KEY, Record, json_line
+from spacy_npc.cli.streaming.journal import Journal
+from spacy_npc.cli.streaming.outputs import Destination, is_stream, write_stream
+from spacy_npc.cli.streaming.ray_session import require_ray
+from spacy_npc.cli.streaming.ray_workers import RayWorkers
+from spacy_npc.cli.streaming.records import Record
 from spacy_npc.cli.streaming.tally import Tally
-from spacy_npc.cli.streaming.workers import Results, Workers
-from spacy_npc.files import open_output
-
-if TYPE_CHECKING:
-    from spacy.tokens import Doc
-
-
-class Format(str, Enum):
-    TREES = "trees"
-    JSONL = "jsonl"
-    SPACY = "spacy"
-
+from spacy_npc.cli.streaming.workers import Workers
+from spacy_npc.errors import NpcError
+from spacy_npc.files import STANDARD_STREAM, display_name
 
 _SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".spacy": Format.SPACY}
+_RAY_SHARD_SIZE = 100_000
 
 
 def parse(
@@ -46,68 +44,99 @@ def parse(
     n_process: options.NProcess = 1,
     batch_size: options.BatchSize = options.BATCH_SIZE,
     gpu_id: options.GpuId = -1,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Discard an interrupted run's work on this output.")
+    ] = False,
+    shard_size: Annotated[
+        int | None,
+        typer.Option(min=1, help="Make the output a folder of files of about this many records."),
+    ] = None,
+    ray: Annotated[
+        bool, typer.Option("--ray", help="Parse on a local Ray, with --n-process workers.")
+    ] = False,
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Parse on this Ray cluster.")
+    ] = None,
 ) -> None:
     """Parse text into brackets, JSONL or a .spacy file.
 
     By default: blank lines end paragraphs, and one tree a line is printed. A record or file that
-    cannot be read is reported and skipped, and the exit status is then 3.
+    cannot be read is reported and skipped, and the exit status is then 3. With --output, the same
+    command resumes a run that was interrupted.
 
     \b
     Examples:
       echo "The assets are sold. Prices fell." | spacy-npc parse
       spacy-npc parse --tokenized sentences.txt -o sentences.trees
       spacy-npc parse reviews/ "mail/*.txt.gz" --n-process 4 -o parsed.jsonl
+      spacy-npc parse corpus/ --ray-address auto --n-process 64 --to jsonl -o parsed/
     """
     found = input_files(files, output)
+    output = output or Path(STANDARD_STREAM)
+    on_ray = ray or ray_address is not None
+    if on_ray:
+        _check_for_ray(found)
+        shard_size = shard_size or _RAY_SHARD_SIZE
+    if shard_size and is_stream(output):
+        raise NpcError("--ray and --shard-size write a folder of shards. Name it with --output.")
     to = to or _SUFFIXES.get(suffix_of(output), Format.TREES)
-    render = {Format.TREES: _as_trees, Format.JSONL: _as_json_line, Format.SPACY: _as_bytes}[to]
-    job = Job(render, model, gpu_id)
+    encoder = Encoder(to, gzipped=output.suffix == ".gz")
+    job = Job(encoder.render, model, gpu_id)
     with Tally(output) as tally:
         inputs = Inputs(found, tally.skip, from_, lines, tokenized, field, id_field, encoding)
-        with Workers(job, n_process, batch_size, inputs.must_wait) as workers:
-            values = _values(workers.run(inputs), tally, keep_lines=to == Format.TREES)
-            if to == Format.SPACY:
-                write_docs(_as_docs(values), output)
-            else:
-                _write_text(values, output, inputs)
+        records = iter(inputs)
+        chunks = _chunks(Workers(job, n_process, batch_size, inputs.must_wait), records, encoder)
+        if is_stream(output):
+            with closing(chunks):
+                write_stream(_counted(chunks, tally), output, encoder)
+            return
+        destination = Destination(output, encoder, shard_size)
+        destination.check(found)
+        with Journal(output, _settings(encoder, model), restart=restart) as journal:
+            _resume(journal, records, tally)
+            if on_ray:
+                cluster = RayWorkers(job, encoder, n_process, batch_size, ray_address)
+                chunks = cluster.run(inputs, start=journal.records)
+            with closing(chunks):
+                for chunk in _counted(chunks, tally):
+                    journal.append(chunk)
+            destination.publish(journal)
 
 
-def _values(results: Results, tally: Tally, *, keep_lines: bool) -> Iterator[Any]:
-    for record, outcome in results:
-        if tally.count(record, outcome):
-            yield outcome.value
-        elif keep_lines and record.one_sentence:
-            yield "\n"
+def _check_for_ray(files: Sequence[Path]) -> None:
+    require_ray()
+    for file in files:
+        if str(file) == STANDARD_STREAM or not file.is_file():
+            raise NpcError(
+                f"Ray cannot read {display_name(file)}, as it may need to read it twice. Save it "
+                "in a file and name that."
+            )
+
+
+def _settings(encoder: Encoder, model: str | None) -> dict[str, str]:
+    return {
+        "the output's format": encoder.suffix,
+        "the pipeline": pipeline_fingerprint(model),
+        "the release of spacy-npc or spaCy": releases(),
+    }
+
+
+def _resume(journal: Journal, records: Iterator[Record], tally: Tally) -> None:
+    for chunk in journal.resume(records):
+        tally.count_chunk(chunk)
+    if journal.records:
+        tally.note(f"Resuming after {journal.records:,} records.")
+
+
+def _chunks(
+    workers: Workers, records: Iterator[Record], encoder: Encoder
+) -> Generator[Chunk, None, None]:
+    with workers:
+        yield from starmap(encoder.chunk, workers.run_batches(records))
+
+
+def _counted(chunks: Iterator[Chunk], tally: Tally) -> Iterator[Chunk]:
+    for chunk in chunks:
+        tally.count_chunk(chunk)
+        yield chunk
     tally.require_results()
-
-
-def _write_text(values: Iterator[str], output: Path | None, inputs: Inputs) -> None:
-    with open_output(output) as stream:
-        for value in values:
-            stream.write(value)
-            if inputs.is_live:
-                stream.flush()
-
-
-def _as_trees(record: Record, doc: "Doc") -> str:
-    lines = "".join(f"{tree}\n" for tree in doc._.parse or ())
-    return lines or ("\n" if record.one_sentence else "")
-
-
-def _as_json_line(record: Record, doc: "Doc") -> str:
-    trees = [tree.to_json() for tree in doc._.parse or ()]
-    return json_line({**record.origin.to_json(), "text": doc.text, "trees": trees})
-
-
-def _as_bytes(record: Record, doc: "Doc") -> bytes:
-    doc.user_data[USER_DATA_KEY] = record.origin.to_json()
-    return doc.to_bytes(exclude=["tensor"])
-
-
-def _as_docs(values: Iterator[bytes]) -> Iterator["Doc"]:
-    from spacy.tokens import Doc
-    from spacy.vocab import Vocab
-
-    vocab = Vocab()
-    for data in values:
-        yield Doc(vocab).from_bytes(data)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import typer
 
+from spacy_npc.cli.streaming.chunks import Chunk
 from spacy_npc.cli.streaming.job import Outcome
 from spacy_npc.cli.streaming.records import Record
 from spacy_npc.errors import NpcError
@@ -49,10 +50,21 @@ class Tally:
         if outcome.error is not None:
             self.skip(f"{record.place}: {outcome.error}")
             return False
-        self.done += 1
-        self._bar.set_postfix_str(record.place, refresh=False)
-        self._bar.update()
+        self._advance(1, record.place)
         return True
+
+    def count_chunk(self, chunk: Chunk) -> None:
+        for message in chunk.failures:
+            self.skip(message)
+        self._advance(chunk.parsed, chunk.place)
+
+    def _advance(self, records: int, place: str) -> None:
+        self.done += records
+        self._bar.set_postfix_str(place, refresh=False)
+        self._bar.update(records)
+
+    def note(self, message: str) -> None:
+        self._bar.write(message, file=sys.stderr)
 
     def require_results(self) -> None:
         """Call this before the output is closed, so that a total failure replaces no file."""

@@ -5,7 +5,9 @@ failure loses a whole batch.
 """
 
 import multiprocessing
+import os
 import signal
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +20,7 @@ from spacy_npc.cli.streaming.splitting import MAX_CHARACTERS
 from spacy_npc.errors import NpcError, warn
 
 Results = Iterator[tuple[Record, Outcome]]
+BatchResults = tuple[list[Record], list[Outcome]]
 
 _BATCHES_AHEAD = 2  # for each process
 
@@ -61,12 +64,15 @@ class Workers:
             self._pool.shutdown()
 
     def run(self, records: Iterable[Record]) -> Results:
+        return (pair for results in self.run_batches(records) for pair in zip(*results))
+
+    def run_batches(self, records: Iterable[Record]) -> Iterator[BatchResults]:
         stream = batches(records, self.batch_size, self.must_wait)
         if self.n_process == 1:
-            return (pair for batch in stream for pair in zip(batch, self.job.run(batch)))
+            return ((batch, self.job.run(batch)) for batch in stream)
         return self._run_in_pool(stream)
 
-    def _run_in_pool(self, stream: Iterator[list[Record]]) -> Results:
+    def _run_in_pool(self, stream: Iterator[list[Record]]) -> Iterator[BatchResults]:
         if self._pool is None:
             # Neither CUDA nor OpenMP survives a fork.
             context = multiprocessing.get_context("spawn")
@@ -76,29 +82,41 @@ class Workers:
             for batch in stream:
                 pending.append((batch, self._pool.submit(_run_in_worker, batch)))
                 while len(pending) > (0 if self.must_wait() else _BATCHES_AHEAD * self.n_process):
-                    yield from _collect(*pending.popleft())
+                    yield _collect(*pending.popleft())
             while pending:
-                yield from _collect(*pending.popleft())
+                yield _collect(*pending.popleft())
         except BrokenExecutor:
             raise NpcError(
                 "A worker process died, perhaps for lack of memory. Lower --n-process."
             ) from None
 
 
-def _collect(batch: list[Record], future: Future) -> Results:
+def _collect(batch: list[Record], future: Future) -> BatchResults:
     outcomes, messages = future.result()
     for message in messages:
         warn(message)
-    return zip(batch, outcomes)
+    return batch, outcomes
 
 
 def _start_worker(job: Job) -> None:
     global _worker_job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    use_one_thread()
+    _worker_job = job
+
+
+def _end_with_parent() -> None:
+    """After a SIGKILL, workers would hold their memory and wait for batches for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def use_one_thread() -> None:
     import torch
 
     torch.set_num_threads(1)
-    _worker_job = job
 
 
 def _run_in_worker(batch: list[Record]) -> tuple[list[Outcome], list[str]]:
