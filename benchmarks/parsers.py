@@ -1,114 +1,114 @@
-"""Accuracy and one-thread speed of the bundled parser, benepar and their combination, in one run.
+"""Accuracy, speed, memory, start-up and latency of our parsers and their peers, in one run.
 
-    python benchmarks/parsers.py corpus/english BENEPAR_FOLDER [--split dev] [--parser PIPELINE]
+    python benchmarks/parsers.py corpus/english BENEPAR_FOLDER [--spacy en_core_web_sm]
+        [--parser NAME=PIPELINE]... [--beams 1,8] [--split dev] [--plot FILE.svg]
 
-Our pipelines are timed through `nlp.pipe`, from Docs of gold tokens to trees on the Docs. benepar
-is timed at its fastest, through its own batch interface, which writes to no Doc.
+Each system runs on one thread in a process of its own. Pipelines are timed through `nlp.pipe`, from
+Docs of gold tokens to trees on the Docs. benepar is timed at its fastest, through its own batch
+interface, which writes to no Doc.
 """
 
 import argparse
+import json
+import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
-import spacy
-import torch
-from spacy.language import Language
-
-from spacy_npc.pipeline.docs import doc_from_words
-from spacy_npc.scoring.brackets import Counts, compare
-from spacy_npc.trees.reading import read_trees
-from spacy_npc.trees.tree import Tree
-
-WARM_UP_SENTENCES = 30
-Run = Callable[[list[Tree]], tuple[float, list[Tree]]]
-
-
-def run_pipeline(nlp: Language, gold: list[Tree]) -> tuple[float, list[Tree]]:
-    docs = [doc_from_words(nlp.vocab, [tree.words]) for tree in gold]
-    start = time.perf_counter()
-    docs = list(nlp.pipe(docs))
-    return time.perf_counter() - start, [doc._.parse.analyses[0].best for doc in docs]
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+COLUMNS = {
+    "F1": "{f1:.2f}",
+    "MASC": "{masc:.2f}",
+    "CRAFT": "{craft:.2f}",
+    "Tags": "{tags:.2f}",
+    "Words/s": "{rate:,.0f}",
+    "× benepar": "{ratio:.1f}",
+    "Peak MB": "{megabytes:,.0f}",
+    "Start-up s": "{start_up:.1f}",
+    "Latency ms": "{latency:.1f}",
+}
 
 
-def run_benepar(parser: Any, gold: list[Tree]) -> tuple[float, list[Tree]]:
-    from benepar.ptb_unescape import guess_space_after, ptb_unescape
-
-    inputs = [
-        SimpleNamespace(words=ptb_unescape(words), space_after=guess_space_after(words), tree=None)
-        for words in (list(tree.words) for tree in gold)
-    ]
-    start = time.perf_counter()
-    outputs = parser.parse(inputs, return_compressed=True, subbatch_max_tokens=500)
-    seconds = time.perf_counter() - start
-    chains = parser.decoder.label_from_index
-    return seconds, [
-        Tree(
-            tree.words,
-            tuple(parser.tag_from_index[tag] for tag in output.tags),
-            tuple(
-                (label, int(start), int(end))
-                for start, end, chain in zip(output.starts, output.ends, output.labels)
-                for label in chains[chain].split("::")
-                if label
-            ),
-        )
-        for tree, output in zip(gold, outputs)
-    ]
+def systems(arguments: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each one's name, and what `measure.py` builds it from."""
+    yield "benepar", {"benepar": arguments.benepar}
+    beams = [int(width) for width in arguments.beams.split(",")]
+    for beam in beams:
+        yield f"npc_parser, beam {beam}", {"pipes": {"npc_parser": {"beam_width": beam}}}
+    yield "npc_combiner, bare", {"pipes": {"npc_combiner": {}}}
+    members = {"npc_benepar": {"model": arguments.benepar}, "npc_parser": {}}
+    for name, config in {"chart": {}, "vote": {"method": "vote"}}.items():
+        yield f"npc_benepar + npc_parser, {name}", {"pipes": {**members, "npc_combiner": config}}
+    for name, _, path in (each.partition("=") for each in arguments.parser):
+        for beam in sorted({min(beams), max(beams)}):
+            overrides = {"components.npc_parser.beam_width": beam}
+            yield f"{name}, beam {beam}", {"load": path, "options": {"config": overrides}}
+    if arguments.spacy:
+        enabled = {"enable": ["tok2vec", "parser"]}
+        yield "spaCy's dependency parser", {"load": arguments.spacy, "options": enabled}
 
 
-def pipeline(**components: dict[str, Any]) -> Run:
-    nlp = spacy.blank("en")
-    for factory, config in components.items():
-        nlp.add_pipe(factory, config=config)
-    return partial(run_pipeline, nlp)
+def measure(system: dict[str, Any], corpus: Path, split: str) -> dict[str, float]:
+    job = json.dumps({**system, "corpus": str(corpus), "split": split, "launched": time.time()})
+    command = [sys.executable, str(Path(__file__).with_name("measure.py")), job]
+    done = subprocess.run(command, env=os.environ | ONE_THREAD, stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout.splitlines()[-1])
 
 
-def systems(benepar_folder: str, others: list[str]) -> dict[str, Run]:
-    ours = {
-        "npc_parser, beam 8": pipeline(npc_parser={}),
-        "npc_parser, beam 1": pipeline(npc_parser={"beam_width": 1}),
-        "npc_combiner, bare": pipeline(npc_combiner={}),
-        **{name: partial(run_pipeline, spacy.load(name)) for name in others},
-        "npc_benepar + npc_parser + npc_combiner": pipeline(
-            npc_benepar={"model": benepar_folder}, npc_parser={}, npc_combiner={}
-        ),
-    }
-    from benepar.parse_chart import ChartParser
+def cell(pattern: str, figures: dict[str, float]) -> str:
+    try:
+        return pattern.format(**figures)
+    except KeyError:
+        return ""
 
-    return {"benepar": partial(run_benepar, ChartParser.from_trained(benepar_folder)), **ours}
+
+def plot(results: dict[str, dict[str, float]], path: Path) -> None:
+    from matplotlib import pyplot, ticker
+
+    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
+    figure, axes = pyplot.subplots(figsize=(7, 3.6), layout="constrained")
+    for name, figures in results.items():
+        if "f1" in figures:
+            point = figures["rate"], figures["f1"]
+            axes.plot(*point, "o", color="dimgray" if name == "benepar" else "tab:blue")
+            axes.annotate(name, point, xytext=(6, -3), textcoords="offset points")
+    axes.set(xscale="log", xlabel="Words a second, one thread", ylabel="F1")
+    axes.set_xlim(right=axes.get_xlim()[1] * 2.5)
+    axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_minor_formatter(ticker.NullFormatter())
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("corpus", type=Path, help="a folder that `spacy-npc prepare english` made")
     options.add_argument("benepar", help="a benepar model's folder")
+    options.add_argument("--spacy", help="a pipeline with a tok2vec and a dependency parser")
+    options.add_argument("--parser", action="append", default=[], metavar="NAME=PIPELINE")
+    options.add_argument("--beams", default="1,8")
     options.add_argument("--split", default="test")
-    options.add_argument("--parser", action="append", default=[], help="one more saved pipeline")
+    options.add_argument("--plot", type=Path, help="an SVG file to draw; needs matplotlib")
     arguments = options.parse_args()
-    torch.set_num_threads(1)
-    masc, craft = (
-        read_trees(arguments.corpus / f"{arguments.split}.{part}.trees")
-        for part in ("masc", "craft")
+    print(f"| System | {' | '.join(COLUMNS)} |\n|---" + "|--:" * len(COLUMNS) + "|")
+    results: dict[str, dict[str, float]] = {}
+    for name, system in systems(arguments):
+        figures = results[name] = measure(system, arguments.corpus, arguments.split)
+        figures["ratio"] = figures["rate"] / results["benepar"]["rate"]
+        cells = (cell(pattern, figures) for pattern in COLUMNS.values())
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    rates = measure({"encoder": True}, arguments.corpus, arguments.split)
+    print(
+        f"\nThe bundled encoder does {rates['encoder']:.0f} GFLOPS, "
+        f"{rates['encoder'] / rates['product']:.0%} of a large matrix product's "
+        f"{rates['product']:.0f}."
     )
-    gold = masc + craft
-    print("| System | F1 | MASC | CRAFT | Tags | Words/s | × benepar |\n" + "|---" * 7 + "|")
-    baseline = 0.0
-    for name, run in systems(arguments.benepar, arguments.parser).items():
-        run(gold[:WARM_UP_SENTENCES])
-        seconds, trees = run(gold)
-        baseline = baseline or seconds
-        counts = list(map(compare, gold, trees))
-        whole, *parts = (
-            sum(each, Counts()) for each in (counts, counts[: len(masc)], counts[len(masc) :])
-        )
-        scores = [whole.f1, *(part.f1 for part in parts), whole.tag_accuracy]
-        cells = [name, *(f"{score:.2f}" for score in scores)]
-        cells += [f"{sum(map(len, gold)) / seconds:,.0f}", f"{baseline / seconds:.1f}"]
-        print(f"| {' | '.join(cells)} |", flush=True)
+    if arguments.plot:
+        plot(results, arguments.plot)
 
 
 if __name__ == "__main__":

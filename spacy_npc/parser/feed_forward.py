@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spacy_npc.parser.scorer import ScoreTables, as_arrays, sum_rows
+from spacy_npc.parser.scorer import ScoreTables, sum_rows
 from spacy_npc.parser.transitions import MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 from spacy_npc.trees.spelling import plain_spelling
 
@@ -80,7 +80,7 @@ class FeedForwardScorer(nn.Module):
         """(states, actions). `tokens` count through `types` from 1, and `vectors` is by type."""
         words, symbol_rows = self._project(types, vectors)
         hidden = sum_rows(words, tokens) + sum_rows(symbol_rows, symbols)
-        # Centred, which only shifts the output's bias, and lets AdaGrad take large steps.
+        # Centred, which only shifts the output's bias, and learns faster.
         return self.output(self.dropout(hidden.sigmoid() - 0.5))
 
     @torch.no_grad()
@@ -89,7 +89,7 @@ class FeedForwardScorer(nn.Module):
         output = self.test_scale * self.output.weight.T
         bias = self.output.bias - 0.5 * self.output.weight.sum(1) * self.test_scale
         minor, major = words[:, :MINOR_SLOTS], words[:, MINOR_SLOTS:]
-        return ScoreTables(*as_arrays(minor, major, symbols, output, bias), rows, True)
+        return ScoreTables.of((minor, major, symbols, output, bias), rows, is_sigmoid=True)
 
     def _project(self, types: Sequence[str], vectors: Tensor) -> tuple[Tensor, Tensor]:
         words = torch.cat([self.no_word, self.words(vectors).view(len(types), _WORD_SLOTS, -1)])

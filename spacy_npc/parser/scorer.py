@@ -1,6 +1,7 @@
 """The feed-forward network that scores a state's actions."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +21,11 @@ class ScoreTables(NamedTuple):
     output_bias: np.ndarray  # (actions,)
     rows: np.ndarray  # (words + 1,)
     is_sigmoid: bool  # or else ReLU
+
+    @classmethod
+    def of(cls, tensors: Iterable[Tensor], rows: np.ndarray, *, is_sigmoid: bool) -> "ScoreTables":
+        arrays = (each.detach().float().contiguous().cpu().numpy() for each in tensors)
+        return cls._make([*arrays, rows, is_sigmoid])
 
 
 class ActionScorer(nn.Module):
@@ -65,16 +71,12 @@ class ActionScorer(nn.Module):
     @torch.no_grad()
     def tables(self, vectors: Tensor) -> ScoreTables:
         tensors = (*self._project(vectors), self.symbols, self.output.weight.T, self.output.bias)
-        return ScoreTables(*as_arrays(*tensors), np.arange(len(vectors) + 1), False)
+        return ScoreTables.of(tensors, np.arange(len(vectors) + 1), is_sigmoid=False)
 
     def _project(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         vectors = torch.cat([self.no_word, vectors])
         shape = (len(vectors), -1, self.hidden_width)
         return self.minor(self.bottleneck(vectors)).view(shape), self.major(vectors).view(shape)
-
-
-def as_arrays(*tensors: Tensor) -> list[Any]:
-    return [each.detach().float().contiguous().cpu().numpy() for each in tensors]
 
 
 def sum_rows(table: Tensor, choices: Tensor) -> Tensor:

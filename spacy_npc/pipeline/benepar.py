@@ -11,8 +11,9 @@ from thinc.api import get_torch_default_device
 from spacy_npc.errors import NpcError
 from spacy_npc.pipeline.benepar_model import BeneparModel, locate_model
 from spacy_npc.pipeline.members import Member, analyse_in_pieces, analyse_tolerantly
-from spacy_npc.pipeline.sentences import Sentence, batches_by_length
+from spacy_npc.pipeline.sentences import Sentence
 from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.batching import batches_by_length
 
 _SAVED_MODEL = "model"
 
@@ -58,7 +59,7 @@ class Benepar(Member):
         )
 
     def _analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
-        batches = batches_by_length(sentences, self.batch_words)
+        batches = batches_by_length(map(len, sentences), self.batch_words)
         return analyse_tolerantly(self.name, sentences, batches, self._analyse_batch)
 
     def _analyse_batch(self, batch: Sequence[Sentence]) -> list[Analysis]:

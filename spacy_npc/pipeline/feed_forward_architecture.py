@@ -25,6 +25,7 @@ def build_feed_forward_parser(
     max_affixes: int = 12000,
     dropout: float = 0.0,
     test_scale: float = 0.5,
+    rate_factor: float = 0.1,
     without: Sequence[str] = (),
 ) -> Model:
     if unknown := [group for group in without if group not in UNIT_GROUPS]:
@@ -43,7 +44,7 @@ def build_feed_forward_parser(
         "feed_forward_parser",
         _score,
         init=partial(_init, max_affixes=max_affixes),
-        layers=[torch_layer("feed_forward_scorer", network)],
+        layers=[torch_layer("feed_forward_scorer", network, rate_factor=rate_factor)],
         attrs={"batch_words": _BATCH_WORDS},
     )
 

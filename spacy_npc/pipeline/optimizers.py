@@ -8,8 +8,7 @@ from thinc.api import Optimizer, get_array_module
 
 
 class AdaGrad(Optimizer):
-    """`accumulator` is the first sum of squares. Without it, each weight's first step is the
-    whole rate, however small its gradient."""
+    """`accumulator` is the sum of squared gradients that each weight starts with."""
 
     def __init__(self, learn_rate: Any, *, accumulator: float, use_averages: bool) -> None:
         super().__init__(learn_rate, L2=0.0, grad_clip=0.0, use_averages=use_averages)
@@ -17,7 +16,7 @@ class AdaGrad(Optimizer):
 
     def _adam(
         self, ops: Any, weights: Any, gradient: Any, lr_scale: float, key: Any, *_: Any
-    ) -> Any:  # type: ignore[override]
+    ) -> Any:
         """The step that Thinc takes for its own layers."""
         squares = self.mom2[key] = self.mom2.get(key, self.accumulator) + gradient**2
         root = get_array_module(squares).sqrt(squares) + self.eps
@@ -26,7 +25,7 @@ class AdaGrad(Optimizer):
 
 
 def make_adagrad(
-    learn_rate: float | Iterable[float] = 1.0, accumulator: float = 1.0, use_averages: bool = True
+    learn_rate: float | Iterable[float] = 1.0, accumulator: float = 1e-8, use_averages: bool = True
 ) -> Optimizer:
     return AdaGrad(learn_rate, accumulator=accumulator, use_averages=use_averages)
 

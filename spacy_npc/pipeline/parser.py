@@ -22,8 +22,9 @@ from spacy_npc.pipeline.architectures import ParserInput
 from spacy_npc.pipeline.corpus import NO_GOLD_TREES, is_placeholder
 from spacy_npc.pipeline.members import Prediction, analyse_docs, analyse_in_pieces
 from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS, SavedAsFiles, SavedFiles, settings_file
-from spacy_npc.pipeline.sentences import Sentence, batches_by_length
+from spacy_npc.pipeline.sentences import Sentence
 from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.batching import batches_by_length
 from spacy_npc.trees.binarising import binarise
 from spacy_npc.trees.heads import HeadRules, load_head_rules
 
@@ -108,10 +109,14 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
             self.name, sentences, self._analyse, lambda each: len(each) <= MAX_SENTENCE_WORDS
         )
 
+    def batches(self, sentences: Sequence[Sentence]) -> list[list[int]]:
+        limit = self.model.attrs.get("batch_words", _BATCH_WORDS)
+        return batches_by_length(map(len, sentences), limit)
+
     def _analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
-        actions, batch_words = self.actions, self.model.attrs.get("batch_words", _BATCH_WORDS)
+        actions = self.actions
         analyses: list[Analysis | None] = [None] * len(sentences)
-        for indices in batches_by_length(sentences, batch_words):
+        for indices in self.batches(sentences):
             batch = [sentences[index] for index in indices]
             tables = self.model.predict(ParserInput(batch))
             words, tags = [each.words for each in batch], [given_tags(each) for each in batch]

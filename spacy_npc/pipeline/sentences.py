@@ -1,6 +1,6 @@
 """A Doc's sentences as parsers see them: words only, never whitespace."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -107,13 +107,3 @@ def _opens(token: Token) -> bool:
     touches_next = not token.whitespace_ and token.i + 1 < len(token.doc)
     touches_next = touches_next and not token.nbor().is_space
     return token.text in ("'", '"') and touches_next and bool(before.whitespace_ or before.is_space)
-
-
-def batches_by_length(sentences: Sequence[Sentence], max_words: int) -> list[list[int]]:
-    """Indices of sentences of like length, at most `max_words` a batch once they are padded."""
-    batches: list[list[int]] = []
-    for index in sorted(range(len(sentences)), key=lambda index: len(sentences[index])):
-        if not batches or (len(batches[-1]) + 1) * len(sentences[index]) > max_words:
-            batches.append([])
-        batches[-1].append(index)
-    return batches

@@ -66,7 +66,7 @@ def assert_overfits_and_reloads(nlp, folder):
 
 
 def test_the_papers_network_learns_by_adagrad_and_leaves_the_vectors_alone(tmp_path):
-    nlp = trained(FEED_FORWARD, optimizer=make_adagrad(accumulator=0.1), steps=200)
+    nlp = trained(FEED_FORWARD, optimizer=make_adagrad(), steps=100)
     assert_overfits_and_reloads(nlp, tmp_path)
     assert np.array_equal(nlp.vocab.vectors.data, trained(FEED_FORWARD, steps=0).vocab.vectors.data)
 

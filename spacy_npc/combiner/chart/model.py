@@ -17,6 +17,7 @@ from spacy_npc.combiner.chart.reader import SpanReader, gold_proposals, label_na
 from spacy_npc.combiner.chart.slate import Slate
 from spacy_npc.combiner.cores import Proposal
 from spacy_npc.combiner.panel import Panel
+from spacy_npc.trees.batching import batches_by_length
 from spacy_npc.trees.tree import UNKNOWN_LABEL, Tree
 
 _BATCH_WORDS = 2500
@@ -105,7 +106,7 @@ class ChartCombiner(nn.Module):
         self, panels: Sequence[Panel]
     ) -> Iterator[tuple[int, Ballot, dict[Proposal, float]]]:
         """Each panel's index, ballot and proposals' probabilities, shortest sentence first."""
-        for batch in _batches([len(panel.analyses[0]) for panel in panels]):
+        for batch in batches_by_length([len(each.analyses[0]) for each in panels], _BATCH_WORDS):
             ballots = [_ballot(panels[index]) for index in batch]
             slate = self._slate(ballots)
             with torch.no_grad():
@@ -119,13 +120,3 @@ def _ballot(panel: Panel) -> Ballot:
     heaviest = max(panel.weights)
     kept = [pair for pair in zip(panel.analyses, panel.weights) if pair[1] >= heaviest / 1e6]
     return Ballot([analysis for analysis, _ in kept], [weight for _, weight in kept])
-
-
-def _batches(lengths: Sequence[int]) -> list[list[int]]:
-    """Indices of sentences of like length, since the encoder pads them."""
-    batches: list[list[int]] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if not batches or (len(batches[-1]) + 1) * lengths[index] > _BATCH_WORDS:
-            batches.append([])
-        batches[-1].append(index)
-    return batches

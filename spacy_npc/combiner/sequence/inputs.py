@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -111,15 +111,3 @@ def make_batch(
         pad([_marks(writer) for writer in writers]).to(device),
         torch.tensor([writer.length for writer in writers], device=device),
     )
-
-
-def group_by_length(lengths: dict[int, int], padded_words: int) -> Iterator[list[int]]:
-    """The keys in groups of like length, each of at most `padded_words` unless it is alone."""
-    group: list[int] = []
-    for key in sorted(lengths, key=lengths.__getitem__):
-        if group and lengths[key] * (len(group) + 1) > padded_words:
-            yield group
-            group = []
-        group.append(key)
-    if group:
-        yield group

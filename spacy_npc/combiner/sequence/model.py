@@ -11,7 +11,6 @@ from spacy_npc.combiner.panel import Panel
 from spacy_npc.combiner.sequence.inputs import (
     Batch,
     frequent_spellings,
-    group_by_length,
     make_batch,
     pad,
 )
@@ -21,6 +20,7 @@ from spacy_npc.combiner.sequence.search import Hypothesis, beam_search
 from spacy_npc.combiner.sequence.settings import Settings
 from spacy_npc.combiner.sequence.symbols import Symbols
 from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.batching import batches_by_length
 from spacy_npc.trees.tree import Tree, numbered
 
 _PADDED_WORDS = 2000
@@ -65,7 +65,7 @@ class SequenceCombiner(nn.Module):
         sentences = _best_trees(panels)
         total = self.network.output.weight.new_zeros(())
         lengths = {i: len(t) for i, t in enumerate(gold) if len(t) <= self.settings.max_length}
-        for group in group_by_length(lengths, _PADDED_WORDS):
+        for group in batches_by_length(lengths, _PADDED_WORDS):
             batch = self._batch([self._drop_member(sentences[index]) for index in group])
             total = total + self._surprisal(batch, [gold[index] for index in group])
         return total / max(sum(lengths.values()), 1)
@@ -76,7 +76,7 @@ class SequenceCombiner(nn.Module):
         sentences = _best_trees(panels)
         trees: list[Tree | None] = [None] * len(sentences)
         lengths = {i: len(each[0]) for i, each in enumerate(sentences) if self._can_write(each)}
-        for group in group_by_length(lengths, _PADDED_WORDS):
+        for group in batches_by_length(lengths, _PADDED_WORDS):
             batch = self._batch([sentences[index] for index in group])
             beams = beam_search(self.network, batch, self.settings.beam_width)
             for index, beam in zip(group, beams):
