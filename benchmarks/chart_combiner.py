@@ -20,6 +20,7 @@ import numpy as np
 import spacy
 import torch
 import typer
+from measure import build
 
 from spacy_npc.combiner.chart.stand_ins import damaged, mended
 from spacy_npc.combiner.tuning import present, tune
@@ -172,18 +173,6 @@ def seconds(job: Callable[[], object], runs: int = 3) -> float:
     return float(np.median(times))
 
 
-def benepar_job(folder: Path, golds: Sequence[Tree]) -> Callable[[], object]:
-    """benepar's own fastest interface."""
-    from benepar.integrations.nltk_plugin import InputSentence
-    from benepar.parse_chart import ChartParser
-    from benepar.ptb_unescape import guess_space_after
-
-    parser = ChartParser.from_trained(str(folder)).eval()
-    words = [list(gold.words) for gold in golds]
-    sentences = [InputSentence(each, guess_space_after(each), None, each) for each in words]
-    return lambda: parser.parse(sentences, return_compressed=True, subbatch_max_tokens=500)
-
-
 @app.command()
 def speed(peers: Path, model: Model = None, work: Work = WORK) -> None:
     """Words a second on one thread, on the dev set, and the cost of long sentences."""
@@ -204,7 +193,8 @@ def speed(peers: Path, model: Model = None, work: Work = WORK) -> None:
         "Chart, Berkeley + ZPar": lambda: combiner.combine_rows(bare),
         "Vote, benepar + npc_parser": lambda: [vote(*present(row, [2, 1])) for row in graded],
     }
-    baseline = words / seconds(benepar_job(peers / "benepar-minilm", golds), runs=1)
+    benepar = build({"benepar": str(peers / "benepar-minilm")})
+    baseline = words / benepar([gold.words for gold in golds])[0]
     print(f"benepar-minilm parsing: {baseline:,.0f} words/s")
     for name, job in jobs.items():
         rate = words / seconds(job)

@@ -1,7 +1,7 @@
 """The examples in the manual run, in order, in an empty folder.
 
-A `python` block is run, and where a comment `# -> text` follows a print, that text is expected. In a
-`console` block the lines that start with `$` are run, and the other lines are expected. Examples
+A `python` block is run, and where a comment `# -> text` follows a print, that text is expected. In
+a `console` block the lines that start with `$` are run, and the other lines are expected. Examples
 that need downloads or hours are in `sh` and `py` blocks.
 """
 

@@ -31,5 +31,5 @@ def test_a_pipeline_of_version_1_gives_the_same_output():
     doc = spacy.load(V1 / "pipeline")("Owls hunt mice. Run")
     assert [str(tree) for tree in doc._.parse] == [OWLS, RUN]
     assert [node.confidence for node in doc._.parse.find("VP")] == pytest.approx(
-        [0.98734, 0.87698], abs=1e-4
+        [0.98734, 0.87698], abs=2e-3
     )

@@ -7,6 +7,7 @@ from numba import njit
 
 from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
+from spacy_npc.parser.kernels.recurrence import sigmoid
 from spacy_npc.parser.scorer import ScoreTables
 
 NO_TAG = -1
@@ -20,20 +21,6 @@ _REMEMBERED = 256
 
 
 @njit(cache=True, fastmath=_FAST, error_model="numpy")
-def _apply_sigmoid(values: np.ndarray) -> None:
-    """exp(-x) as the 64th power of a Taylor series, which vectorises where libm's does not."""
-    f = np.float32
-    for at in range(len(values)):
-        x = min(max(values[at], f(-16)), f(16)) * f(-1 / 64)
-        power = f(1) + x * (
-            f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * (f(1 / 24) + x * f(1 / 120))))
-        )
-        for _ in range(6):
-            power *= power
-        values[at] = f(1) / (f(1) + power)
-
-
-@njit(cache=True, fastmath=_FAST)
 def _score_actions(
     tables: ScoreTables,
     first_row: int,
@@ -58,7 +45,8 @@ def _score_actions(
         for unit in range(width):
             hidden[unit] += first[unit] + second[unit]
     if is_sigmoid:
-        _apply_sigmoid(hidden)
+        for unit in range(width):
+            hidden[unit] = sigmoid(hidden[unit])
     # A ReLU silences most units, so only the others' rows are read, four at a time.
     count = 0
     for unit in range(width):

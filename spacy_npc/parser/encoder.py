@@ -1,10 +1,14 @@
 """A vector for each word: embeddings, and optionally a bidirectional LSTM over them."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
+from spacy_npc.parser.kernels.layers import KeepsPacked
+from spacy_npc.parser.kernels.products import kernels_suit, pack
+from spacy_npc.parser.kernels.recurrence import Timetable, run_lstm
 from spacy_npc.parser.vocabulary import UNKNOWN, Vocabulary
 
 
@@ -52,7 +56,11 @@ class WordEncoder(nn.Module):
             forms = forms.masked_fill(forgotten, UNKNOWN)
         embedded = torch.cat([self.words(forms), self.spellings(numbers[:, 1:])], dim=1)
         vectors = self.dropout(self.norm(embedded))
-        if self.layers:
+        if self.layers and kernels_suit(self, vectors):
+            timetable = Timetable.of([len(words) for words in sentences])
+            for layer in self.layers:
+                vectors = cast(_BidirectionalLSTM, layer).predict(vectors, timetable)
+        elif self.layers:
             layout = _Layout([len(words) for words in sentences], device)
             for layer in self.layers:
                 vectors = self.dropout(layer(vectors, layout))
@@ -70,11 +78,12 @@ class _Layout:
         self.rows = [step * len(lengths) + sentence for step in (time, sizes[sentence] - 1 - time)]
 
 
-class _BidirectionalLSTM(nn.Module):
+class _BidirectionalLSTM(KeepsPacked):
     """Two LSTMs whose padding always comes last. Packed sequences miss torch's fast CPU kernel."""
 
     def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
+        self.width = width
         self.directions = nn.ModuleList(nn.LSTM(input_width, width) for _ in range(2))
 
     def forward(self, vectors: Tensor, layout: _Layout) -> Tensor:
@@ -85,3 +94,15 @@ class _BidirectionalLSTM(nn.Module):
             states, _ = lstm(grid.index_copy_(0, rows, vectors).view(steps, sentences, -1))
             halves.append(states.flatten(0, 1).index_select(0, rows))
         return torch.cat(halves, dim=1)
+
+    def predict(self, vectors: Tensor, timetable: Timetable) -> Tensor:
+        self.packed = self.packed or [
+            (pack(from_input, bias + more_bias), pack(from_state))
+            for from_input, from_state, bias, more_bias in map(
+                nn.Module.parameters, self.directions
+            )
+        ]
+        output = vectors.new_empty(len(vectors), 2 * self.width)
+        for backwards, layers in zip((False, True), self.packed):
+            run_lstm(vectors.numpy(), timetable, *layers, backwards, output.numpy())
+        return output

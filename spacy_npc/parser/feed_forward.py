@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spacy_npc.parser.kernels.layers import Linear
 from spacy_npc.parser.scorer import ScoreTables, sum_rows
 from spacy_npc.parser.transitions import MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 from spacy_npc.trees.spelling import plain_spelling
@@ -60,7 +61,7 @@ class FeedForwardScorer(nn.Module):
         known = () if "affixes" in without else affixes
         self._affix_numbers = {affix: number for number, affix in enumerate(known, 1)}
         self.affixes = nn.EmbeddingBag(len(known) + 1, hidden_width, mode="sum")
-        self.words = nn.Linear(input_width, _WORD_SLOTS * hidden_width, bias=False)
+        self.words = Linear(input_width, _WORD_SLOTS * hidden_width, bias=False)
         self.no_word = nn.Parameter(torch.zeros(1, _WORD_SLOTS, hidden_width))
         self.symbols = nn.Parameter(0.1 * torch.randn(symbol_count, SYMBOL_SLOTS, hidden_width))
         self.dropout = nn.Dropout(dropout)
@@ -92,7 +93,7 @@ class FeedForwardScorer(nn.Module):
         return ScoreTables.of((minor, major, symbols, output, bias), rows, is_sigmoid=True)
 
     def _project(self, types: Sequence[str], vectors: Tensor) -> tuple[Tensor, Tensor]:
-        words = torch.cat([self.no_word, self.words(vectors).view(len(types), _WORD_SLOTS, -1)])
+        words = torch.cat([self.no_word, self.words(vectors).reshape(len(types), _WORD_SLOTS, -1)])
         if self.word_mask is not None:
             words = words * self.word_mask
         if self._affix_numbers:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from spacy_npc.parser.kernels.layers import Linear
 from spacy_npc.parser.transitions import EDGE_SLOTS, MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 
 
@@ -50,9 +51,9 @@ class ActionScorer(nn.Module):
         self.hidden_width = hidden_width
         major_slots = MAJOR_SLOTS + (EDGE_SLOTS if span_edges else 0)
         self.no_word = nn.Parameter(torch.zeros(1, input_width))
-        self.bottleneck = nn.Linear(input_width, minor_width) if minor_width else nn.Identity()
-        self.minor = nn.Linear(minor_width or input_width, MINOR_SLOTS * hidden_width, bias=False)
-        self.major = nn.Linear(input_width, major_slots * hidden_width, bias=False)
+        self.bottleneck = Linear(input_width, minor_width) if minor_width else nn.Identity()
+        self.minor = Linear(minor_width or input_width, MINOR_SLOTS * hidden_width, bias=False)
+        self.major = Linear(input_width, major_slots * hidden_width, bias=False)
         # The hidden layer needs no bias: every state adds a row of this table.
         self.symbols = nn.Parameter(0.05 * torch.randn(symbol_count, SYMBOL_SLOTS, hidden_width))
         self.dropout = nn.Dropout(dropout)
@@ -76,7 +77,9 @@ class ActionScorer(nn.Module):
     def _project(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         vectors = torch.cat([self.no_word, vectors])
         shape = (len(vectors), -1, self.hidden_width)
-        return self.minor(self.bottleneck(vectors)).view(shape), self.major(vectors).view(shape)
+        return self.minor(self.bottleneck(vectors)).reshape(shape), self.major(vectors).reshape(
+            shape
+        )
 
 
 def sum_rows(table: Tensor, choices: Tensor) -> Tensor:

@@ -107,7 +107,8 @@ def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]
     vectors, backprop_vectors = encoder(X, is_train)
     if X.states is None:
         shim = shim_of(scorer)
-        return shim.module.tables(xp2torch(vectors, device=shim.device)), backprop_vectors
+        with shim.running(False) as module:
+            return module.tables(xp2torch(vectors, device=shim.device)), backprop_vectors
     scores, backprop_scores = scorer((vectors, X.states.tokens, X.states.symbols), is_train)
 
     def backprop(d_scores: Any) -> Any:

@@ -17,6 +17,7 @@ from spacy_npc.combiner.voting import check_threshold, check_weights, vote
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.pipeline import stock_benepar, storage
 from spacy_npc.pipeline.annotating import annotate, warn_of_gaps
+from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.learned import Learned, bundled_combiner_folder
 from spacy_npc.pipeline.members import Prediction
 from spacy_npc.pipeline.membership import (
@@ -118,6 +119,7 @@ class Combiner(SavedAsFiles, TrainablePipe):
             except Exception as error:
                 self.get_error_handler()(self.name, self, docs, error)
 
+    @collector_paused()
     def predict(self, docs: Sequence[Doc]) -> list[Prediction]:
         roster, members = self._roster(), self.members
         self._run_own_members(docs, roster)
@@ -133,6 +135,7 @@ class Combiner(SavedAsFiles, TrainablePipe):
         for doc, (sentences, analyses) in zip(docs, predictions):
             annotate(doc, sentences, analyses)
 
+    @collector_paused()
     def combine_rows(
         self,
         rows: Sequence[Sequence[Analysis | None]],

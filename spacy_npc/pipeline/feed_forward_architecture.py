@@ -79,7 +79,8 @@ def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]
     found = _unit_vectors(_vocab_with_vectors(X, shim.module.input_width), types, model)
     vectors = xp2torch(found, device=shim.device)  # as a tensor, it takes no gradient
     if X.states is None:
-        return shim.module.tables(types, vectors, rows), lambda _: None
+        with shim.running(False) as module:
+            return module.tables(types, vectors, rows), lambda _: None
     return model.layers[0]((types, vectors, rows[X.states.tokens], X.states.symbols), is_train)
 
 

@@ -19,6 +19,7 @@ from spacy_npc.parser.oracle import GoldStates, replay
 from spacy_npc.pipeline import storage
 from spacy_npc.pipeline.annotating import annotate_as_member, given_tags
 from spacy_npc.pipeline.architectures import ParserInput
+from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.corpus import NO_GOLD_TREES, is_placeholder
 from spacy_npc.pipeline.members import Prediction, analyse_docs, analyse_in_pieces
 from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS, SavedAsFiles, SavedFiles, settings_file
@@ -30,7 +31,8 @@ from spacy_npc.trees.heads import HeadRules, load_head_rules
 
 FORMAT_VERSION = 1
 MAX_SENTENCE_WORDS = 5000
-_BATCH_WORDS = 1500
+# On a CPU, few enough for a batch's score tables to stay in the cache.
+_BATCH_WORDS = {"cpu": 400, "gpu": 4000}
 _WEIGHTS_FILE = "model"
 
 
@@ -97,6 +99,7 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
     def _architecture(self) -> list[Any]:
         return [[layer.name, layer.attrs.get("shape")] for layer in self.model.walk()]
 
+    @collector_paused()
     def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
         return analyse_docs(docs, self.analyse)
 
@@ -110,7 +113,8 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
         )
 
     def batches(self, sentences: Sequence[Sentence]) -> list[list[int]]:
-        limit = self.model.attrs.get("batch_words", _BATCH_WORDS)
+        wishes = (each.attrs.get("batch_words", 0) for each in self.model.walk())
+        limit = max(_BATCH_WORDS[self.model.ops.device_type], *wishes)
         return batches_by_length(map(len, sentences), limit)
 
     def _analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:

@@ -11,10 +11,14 @@ from thinc.api import Model
 from spacy_npc.pipeline.architectures import ParserInput
 
 _SAMPLE_DOCS = 10
+_BATCH_WORDS = 3000
 
 
 def build_tok2vec_encoder(tok2vec: Model) -> Model:
-    return Model("tok2vec_encoder", _encode, init=_init, layers=[tok2vec], dims={"nO": None})
+    attrs = {"batch_words": _BATCH_WORDS}
+    return Model(
+        "tok2vec_encoder", _encode, init=_init, layers=[tok2vec], dims={"nO": None}, attrs=attrs
+    )
 
 
 def _init(model: Model, X: ParserInput, Y: Any = None) -> None:

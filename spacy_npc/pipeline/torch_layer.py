@@ -54,11 +54,17 @@ class ModuleShim(PyTorchShim):
         mixed = is_train and has_bfloat16(self.device)
         precision = torch.autocast(self.device.type, torch.bfloat16) if mixed else nullcontext()
         with torch.set_grad_enabled(is_train), precision:
-            yield self._model.train(is_train)
+            is_set = self._model.training == is_train  # setting it visits every submodule
+            yield self._model if is_set else self._model.train(is_train)
 
     def round_to_half_precision(self) -> None:
         """Weights that fit in 16 bits are saved in 16 bits."""
         self._model.half().float()
+        self._forget_packed_weights()
+
+    def _forget_packed_weights(self) -> None:
+        if self.is_built:
+            self._model.train()
 
     def _trainable(self) -> dict[str, torch.nn.Parameter]:
         return {name: each for name, each in self._model.named_parameters() if each.requires_grad}
@@ -79,6 +85,7 @@ class ModuleShim(PyTorchShim):
             torch.nn.utils.clip_grad_norm_(parameters.values(), optimizer.grad_clip)
         stepper.step()
         stepper.zero_grad()
+        self._forget_packed_weights()
         self._updates += 1
         if optimizer.averages is not None:
             decay = min(_AVERAGE_DECAY, self._updates / (self._updates + 9))
@@ -118,11 +125,13 @@ class ModuleShim(PyTorchShim):
         swaps = [(each, each.data, params[self, n]) for n, each in named if (self, n) in params]
         for parameter, _, average in swaps:
             parameter.data = average.clone()
+        self._forget_packed_weights()
         try:
             yield
         finally:
             for parameter, own, _ in swaps:
                 parameter.data = own
+            self._forget_packed_weights()
 
     def to_bytes(self) -> bytes:
         if not self.is_built:

@@ -13,6 +13,7 @@ from spacy_npc.pipeline.architectures import ParserInput, encode_words
 from spacy_npc.pipeline.torch_layer import shim_of, torch_layer
 
 _SMALLEST_WINDOW = 16
+_BATCH_WORDS = 3000
 
 
 def build_transformer_encoder(
@@ -39,6 +40,7 @@ def build_transformer_encoder(
         init=partial(_init, name=name, layers=layers),
         layers=[torch_layer("transformer", network, rate_factor=rate_factor)],
         dims={"nO": None},
+        attrs={"batch_words": _BATCH_WORDS},
     )
 
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import pickle
 import shutil
@@ -13,7 +14,7 @@ from thinc.api import Adam, fix_random_seed
 from spacy_npc import NpcError, NpcWarning
 from spacy_npc.pipeline.corpus import TreeCorpus
 from spacy_npc.pipeline.docs import doc_from_words
-from spacy_npc.trees.reading import parse_tree
+from spacy_npc.trees.reading import parse_tree, read_trees
 from tests.conftest import REPOSITORY
 from tests.pipeline.helpers import BLANK, everything, gold_doc, printed
 
@@ -179,3 +180,28 @@ def test_the_scorer_matches_other_tokens_by_their_characters():
     scores = score([Example(guess, gold)])
     assert (scores["parse_p"], scores["parse_r"]) == pytest.approx((3 / 5, 3 / 4))
     assert score([Example(guess, BLANK("abc d e"))])["parse_f"] is None
+
+
+def test_predictions_follow_the_weights_through_training_and_averaging():
+    nlp, optimizer = overfit(MODELS["recurrent"])
+
+    def agrees_with_a_fresh_copy():
+        copy = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
+        return everything(nlp("Run the owl")) == everything(copy("Run the owl"))
+
+    assert agrees_with_a_fresh_copy()
+    with nlp.use_params(optimizer.averages):
+        assert agrees_with_a_fresh_copy()
+    assert agrees_with_a_fresh_copy()
+    nlp.update(examples_of(GOLD[:1]), sgd=optimizer)
+    assert agrees_with_a_fresh_copy()
+
+
+def test_trees_do_not_depend_on_batch_size_or_order(english):
+    texts = [" ".join(tree.words) for tree in read_trees(REPOSITORY / "assets/sample/dev.trees")]
+    together = [printed(doc._.parse) for doc in english.pipe(texts)]
+    assert [printed(doc._.parse) for doc in english.pipe(texts[::-1], batch_size=3)][
+        ::-1
+    ] == together
+    assert [printed(english(text)._.parse) for text in texts] == together
+    assert gc.isenabled()

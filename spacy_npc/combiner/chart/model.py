@@ -90,10 +90,12 @@ class ChartCombiner(nn.Module):
         )
 
     def _slate(self, ballots: Sequence[Ballot]) -> Slate:
-        self.reader.eval()
-        with torch.no_grad():
-            slate = Slate(ballots, self.reader)
-        self.reader.train(self.training)
+        if not self.training:
+            with torch.no_grad():
+                return Slate(ballots, self.reader)
+        self.eval()
+        slate = self._slate(ballots)
+        self.train()
         return slate
 
     def combine(self, panels: Sequence[Panel]) -> list[Tree | None]:
