@@ -168,7 +168,7 @@ commands:
     help: "Train word2vec vectors on the text and the training sentences"
     script:
       - >-
-        python -m spacy_npc vectors "${vars.text}" --trees corpus/${vars.corpus}/train.trees
+        python -m spacy_npc vectors "${vars.text}" --corpus corpus/${vars.corpus}
         --output training/${vars.corpus}/vectors
     deps:
       - "corpus/${vars.corpus}"

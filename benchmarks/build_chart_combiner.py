@@ -17,7 +17,6 @@ import typer
 from spacy.cli.train import train
 
 from spacy_npc.corpora.candidates import read_tree_files, run_members, write_candidates
-from spacy_npc.pipeline.loading import load_combiner
 from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS
 from spacy_npc.pipeline.torch_layer import shim_of
 from spacy_npc.trees.reading import read_trees
@@ -93,10 +92,15 @@ def mixer(
 
 
 @app.command()
-def bundle(work: Work = WORK, output: Path = BUNDLED_WEIGHTS / "en_combiner") -> None:
-    """Write the trained combiner into the package, in half precision."""
-    combiner = load_combiner(work / "mixer/model-last")
-    assert combiner.model is not None
+def bundle(
+    temperature: float = 1.15, work: Work = WORK, output: Path = BUNDLED_WEIGHTS / "en_combiner"
+) -> None:
+    """Write the trained combiner into the package, in half precision.
+
+    Choose the temperature by the calibration error in `chart_combiner.py accuracy --split dev`.
+    """
+    overrides = {f"{COMPONENT}.model.temperature": temperature}
+    combiner = spacy.load(work / "mixer/model-last", config=overrides).get_pipe("npc_combiner")
     shim_of(combiner.model).round_to_half_precision()
     combiner.to_disk(output)
 

@@ -52,14 +52,14 @@ def label(
         raise NpcError(f"--share {share} is not a share. Write K/N with K from 1 to N, as in 1/2.")
     if not (files := text_files(texts)):
         raise NpcError(f"No text was named. {_NAME_TEXT}")
+    total = sum(1 for _ in read_paragraphs(files, encoding))
+    if not total:
+        raise NpcError(f"{files[0]} holds no text. Give files with a paragraph a line.")
     use_device(gpu_id)
     nlp = load_pipeline(model or None)
     selection = labelling.Selection(min_confidence=min_confidence, max_length=max_length)
     digest = hashlib.sha256(nlp.to_bytes(exclude=["vocab", "tokenizer", "meta.json"]))
     labelling.claim_folder(output, selection, files, digest.hexdigest())
-    total = sum(1 for _ in read_paragraphs(files, encoding))
-    if not total:
-        raise NpcError(f"{files[0]} holds no text. Give files with a paragraph a line.")
     shards = labelling.label(
         nlp,
         read_paragraphs(files, encoding),
@@ -80,24 +80,27 @@ def vectors(
     texts: Texts,
     output: Folder,
     lang: Annotated[
-        str, typer.Option(help="For the tokenizer. Default: that of the trees' corpus, or en.")
+        str, typer.Option(help="For the tokenizer. Default: the corpus's, or en.")
     ] = "",
     width: Annotated[int, typer.Option(min=1)] = 300,
-    epochs: Annotated[int, typer.Option(min=1)] = 10,
-    min_count: Annotated[int, typer.Option(min=1, help="Leave out rarer words.")] = 3,
+    epochs: Annotated[int, typer.Option(min=1)] = 5,
+    min_count: Annotated[
+        int, typer.Option(min=1, help="Rarer words share vectors by their shape.")
+    ] = 3,
     workers: Annotated[int, typer.Option(min=1, help="With more than 1, runs differ.")] = 1,
-    trees: Annotated[
-        list[Path] | None, typer.Option(help="A file of trees whose words are read as text too.")
+    corpus: Annotated[
+        Path | None,
+        typer.Option(help="A prepared corpus, whose train and extra sentences are text too."),
     ] = None,
     encoding: Encoding = None,
 ) -> None:
     """Train word2vec vectors, and save them as a pipeline for configs/paper.cfg.
 
-    Example: spacy-npc vectors text/ --trees train.trees -o vectors
+    Example: spacy-npc vectors text/ --corpus corpus/ptb -o vectors
     """
     from itertools import chain
 
-    from spacy_npc.corpora.corpus import is_corpus, read_corpus
+    from spacy_npc.corpora.corpus import part_path, read_corpus
     from spacy_npc.corpora.raw_text import read_paragraphs, text_files
     from spacy_npc.corpora.vectors import train_vectors
     from spacy_npc.pipeline.docs import doc_from_words
@@ -107,11 +110,13 @@ def vectors(
     require_room_for_pipeline(output)
     if not (files := text_files(texts)):
         warn(f"No text was named, so the vectors will be poor. {_NAME_TEXT}")
-    corpora = (read_corpus(file.parent).lang for file in trees or () if is_corpus(file.parent))
-    lang = lang or next(corpora, "en")
+    described = read_corpus(corpus) if corpus else None
+    lang = lang or (described.lang if described else "en")
+    parts = [part for part in ("train", "extra") if described and part in described.parts]
+    trees = (tree for part in parts if corpus for tree in read_trees(part_path(corpus, part)))
     nlp = blank_pipeline(lang)
     docs = chain(
-        (doc_from_words(nlp.vocab, [t.words]) for file in trees or () for t in read_trees(file)),
+        (doc_from_words(nlp.vocab, [tree.words]) for tree in trees),
         map(nlp.make_doc, read_paragraphs(files, encoding)),
     )
     saved = blank_pipeline(lang)  # without the strings of all that text

@@ -80,17 +80,26 @@ class Ballot:
             total += say if proposal in chosen else -say
         return total
 
-    def elect(self, confidences: Mapping[Proposal, float], threshold: float) -> Tree:
-        """The tree whose brackets' confidences exceed the threshold by the most in all."""
+    def elect(
+        self,
+        confidences: Mapping[Proposal, float],
+        threshold: float,
+        scores: Mapping[Proposal, float] | None = None,
+    ) -> Tree:
+        """The tree whose brackets exceed the threshold by the most in all.
+
+        They are judged by `scores` if those are given, and still carry their confidences.
+        """
+        scores = confidences if scores is None else scores
         gains: dict[Span, float] = {}
         chains: dict[Span, list[Proposal]] = {}
         least = max(threshold - 2 * TIE_BREAK, 0)
-        for proposal in [each for each, confidence in confidences.items() if confidence > least]:
-            if (gain := confidences[proposal] - threshold + self.tie_break(proposal)) > 0:
+        for proposal in [each for each, score in scores.items() if score > least]:
+            if (gain := scores[proposal] - threshold + self.tie_break(proposal)) > 0:
                 span = proposal[0][1:]
                 gains[span] = gains.get(span, 0.0) + gain
                 chains.setdefault(span, []).append(proposal)
-        if self.whole not in chains and (top := self._top_phrase(confidences)):
+        if self.whole not in chains and (top := self._top_phrase(scores)):
             gains[self.whole], chains[self.whole] = 1.0, [top]
         return self._assemble([chains[span] for span in heaviest_spans(gains)], confidences)
 

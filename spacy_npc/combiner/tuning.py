@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7)
 _FEW_WEIGHTS = (1.0, 2.0, 4.0, 8.0)
 _FEW_THRESHOLDS = (0.5, 0.45, 0.4)
 _FINALISTS = 3
+_BY_F1 = attrgetter("f1")
 
 
 class Tuned(NamedTuple):
@@ -66,7 +68,8 @@ def tune(golds: Sequence[Tree], rows: Sequence[Row]) -> Tuned:
     """The settings under which `vote` scores best on these trees, and that F1.
 
     Each row has every member's analysis of a sentence, or None where it failed. A quick estimate
-    of F1 guides the search; real votes decide between its favourites and the plain settings.
+    of F1 suggests weights. It ignores crossing, which misleads it about the threshold, so real
+    votes choose that, and decide between its favourites and the plain settings.
     """
     _check_rows(golds, rows)
     members = len(rows[0])
@@ -74,15 +77,24 @@ def tune(golds: Sequence[Tree], rows: Sequence[Row]) -> Tuned:
     found = [(_climb(members, _WEIGHTS, partial(estimate, threshold=t)), t) for t in _THRESHOLDS]
     found.sort(key=lambda setting: -estimate(*setting))
     alone = [tuple(float(a == b) for b in range(members)) for a in range(members)]
-    plain = [((1.0,) * members, 0.5), (max(alone, key=lambda w: estimate(w, 0.5)), 0.5)]
+    favourites = list(dict.fromkeys(weights for weights, _ in found))[:_FINALISTS]
 
+    @cache
     def measured(weights: Weights, threshold: float) -> Tuned:
         voters = (present(row, weights) for row in rows)
         trees = (vote(a, w, threshold=threshold) if a else Tree.flat([]) for a, w in voters)
         return Tuned(weights, threshold, score_trees(golds, trees).f1)
 
-    finalists = dict.fromkeys([plain[0], *found[:_FINALISTS], plain[1]])
-    return max((measured(*setting) for setting in finalists), key=lambda tuned: tuned.f1)
+    def at_its_best(weights: Weights) -> Tuned:
+        best, start = measured(weights, 0.5), None
+        while best != start:
+            start = best
+            nearby = (each for each in _THRESHOLDS if abs(each - start.threshold) < 0.06)
+            best = max([best, *(measured(weights, each) for each in nearby)], key=_BY_F1)
+        return best
+
+    best_alone = max((measured(weights, 0.5) for weights in alone), key=_BY_F1).weights
+    return max(map(at_its_best, [(1.0,) * members, *favourites, best_alone]), key=_BY_F1)
 
 
 def tune_any(golds: Sequence[Tree], rows: Sequence[Row], combine: CombineRows) -> Tuned:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -20,6 +21,7 @@ def word_form(word: str) -> str:
     return _DIGIT.sub("0", plain_spelling(word).lower())
 
 
+@lru_cache(maxsize=2**16)
 def vector_key(word: str) -> str:
     """How our word vectors spell a word. They keep its case, which the paper's parser needs."""
     return _DIGIT.sub("0", plain_spelling(word)) or "_"
@@ -30,18 +32,28 @@ def vector_keys(word: str) -> Iterator[str]:
     yield word
     yield (key := vector_key(word))
     yield key.lower()
+    yield from rare_word_keys(key)
 
 
-def spelling_features(word: str) -> list[str]:
-    """The word's shape, and its prefixes and suffixes of 1 to 4 characters."""
+def rare_word_keys(word: str) -> list[str]:
+    """What stands for a word without a vector: its shape and ending, or its shape, or anything."""
+    shape = _shape(word)[:4]
+    return [f"<{shape}|{word[-2:].lower()}>", f"<{shape}>", "<rare>"]
+
+
+def _shape(word: str) -> str:
     classes = (
         "X" if char.isupper() else "x" if char.isalpha() else "0" if char.isdigit() else char
         for char in plain_spelling(word)
     )
-    shape = "".join(kind * min(len(list(run)), 2) for kind, run in groupby(classes))
+    return "".join(kind * min(len(list(run)), 2) for kind, run in groupby(classes))
+
+
+def spelling_features(word: str) -> list[str]:
+    """The word's shape, and its prefixes and suffixes of 1 to 4 characters."""
     form = word_form(word)
     return [
-        f"={shape[:8]}",
+        f"={_shape(word)[:8]}",
         *(f"^{form[:length]}" for length in _AFFIX_LENGTHS),
         *(f"${form[-length:]}" for length in _AFFIX_LENGTHS),
     ]

@@ -1,11 +1,27 @@
-"""What benepar 0.2.0 needs to run on current transformers."""
+"""What benepar 0.2.0 needs to run on current transformers, and in spawned processes."""
 
 import sys
+from functools import partial
 from importlib.abc import MetaPathFinder
 from typing import Any
 
+from spacy.tokens import Token
+
 # benepar imports this module when it loads its first model, and not before.
 _LOADED_WITH_A_MODEL = "benepar.parse_chart"
+EXTENSIONS_MODULE = "benepar.integrations.spacy_extensions"
+
+
+def _ask_span(name: str, token: Token) -> Any:
+    return token.doc[token.i : token.i + 1]._.get(name)
+
+
+def replace_lambda_getters() -> None:
+    """spaCy pickles all extensions for the processes that it spawns, and lambdas cannot be."""
+    for name in ("labels", "parse_string", "parent"):
+        _, _, getter, _ = Token.get_extension(name) or (None,) * 4
+        if getattr(getter, "__module__", None) == EXTENSIONS_MODULE:
+            Token.set_extension(name, getter=partial(_ask_span, name), force=True)
 
 
 def _build_inputs_with_special_tokens(tokenizer: Any, token_ids: list[int]) -> list[int]:

@@ -11,7 +11,7 @@ import torch
 from numba import njit
 
 from spacy_npc.errors import NpcError
-from spacy_npc.pipeline.benepar_compat import restore_tokenizer_method
+from spacy_npc.pipeline.benepar_compat import replace_lambda_getters, restore_tokenizer_method
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.cleaning import ROOT_LABELS
 from spacy_npc.trees.spelling import plain_spelling
@@ -31,6 +31,7 @@ def locate_model(name_or_folder: str) -> Path:
         raise NpcError(
             f"npc_benepar needs benepar ({error}). Install spacy_npc with its [benepar] extra."
         ) from None
+    replace_lambda_getters()
     try:
         return Path(locate(name_or_folder))
     except LookupError:
@@ -163,6 +164,7 @@ def _load(path: Path) -> Any:
     from benepar.parse_chart import ChartParser
 
     restore_tokenizer_method()
+    replace_lambda_getters()
     place = path
     try:
         if path.is_dir():

@@ -34,8 +34,13 @@ def build_chart_combiner(
     mixer_dropout: float = 0.0,
     reader_share: float = 0.8,
     variety: float = 0.9,
+    deference: float = 0.15,
+    temperature: float = 1.0,
 ) -> Model:
-    for name, share in {"reader_share": reader_share, "variety": variety}.items():
+    if not temperature > 0:
+        raise NpcError(f"{ARCHITECTURE}: temperature is {temperature}. Give a positive number.")
+    shares = {"reader_share": reader_share, "variety": variety, "deference": deference}
+    for name, share in shares.items():
         if not 0 <= share <= 1:
             raise NpcError(f"{ARCHITECTURE}: {name} is {share}. Give a share from 0 to 1.")
     encoder: dict[str, Any] = {
@@ -54,6 +59,8 @@ def build_chart_combiner(
         "mixer_dropout": mixer_dropout,
         "reader_share": reader_share,
         "variety": variety,
+        "deference": deference,
+        "temperature": temperature,
     }
     return combiner_layer(
         ARCHITECTURE,

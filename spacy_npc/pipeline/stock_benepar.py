@@ -14,6 +14,7 @@ from spacy.tokens import Doc
 
 from spacy_npc.pipeline import storage
 from spacy_npc.pipeline.annotating import warn_of_gaps
+from spacy_npc.pipeline.benepar_compat import EXTENSIONS_MODULE, replace_lambda_getters
 from spacy_npc.pipeline.sentences import Sentence, sentences_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.cleaning import ROOT_LABELS
@@ -22,20 +23,20 @@ from spacy_npc.trees.tree import UNKNOWN_TAG, Bracket, Tree, is_well_formed
 FACTORY = "benepar"
 _EXTENSION = "_constituent_data"
 _KEY: Any = ("._.", _EXTENSION, None, None)
-_BENEPAR_EXTENSIONS = "benepar.integrations.spacy_extensions"
 _ARRAYS = ("starts", "ends", "labels", "loc_to_constituent")
 
 
 def keep_benepar_data_plain() -> None:
     """From now on, benepar's slot on a Doc holds lists. Does nothing unless it is imported."""
-    if _BENEPAR_EXTENSIONS in sys.modules:
+    if EXTENSIONS_MODULE in sys.modules:
         Doc.set_extension(_EXTENSION, getter=_get_data, setter=_set_data, force=True)
+        replace_lambda_getters()
 
 
 def _get_data(doc: Doc) -> Any:
     data = doc.user_data.get(_KEY)
     if data is None:
-        return sys.modules[_BENEPAR_EXTENSIONS].NOT_PARSED_SENTINEL
+        return sys.modules[EXTENSIONS_MODULE].NOT_PARSED_SENTINEL
     return SimpleNamespace(**data) if isinstance(data, dict) else data
 
 

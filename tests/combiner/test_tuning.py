@@ -52,3 +52,10 @@ def test_real_parsers_score_what_tune_says(shared):
     combined = [vote(*present(each, weights), threshold=threshold) for each in rows]
     assert f1 == score_trees(golds, combined).f1
     assert f1 >= max(score_trees(golds, member).f1 for member in members)
+
+
+def test_rival_proposals_do_not_mislead_it_about_the_threshold():
+    """Counted as if all were kept, these rivals would call for a threshold that loses the VP."""
+    spans = [(("NP", 0, 2), 0.9), (("VP", 2, 4), 0.58), (("X", 1, 3), 0.59), (("Y", 1, 4), 0.59)]
+    tuned = tune([GOLD], [[Analysis.from_spans(GOLD, spans)] * 2])
+    assert (tuned.f1, tuned.threshold) == (100, 0.5)

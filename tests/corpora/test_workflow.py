@@ -77,7 +77,7 @@ def test_an_unknown_language_is_explained(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(REPOSITORY)
     cli("prepare", "sample", "--lang", "klingon", "-o", tmp_path)
     result = cli("workflow", "train", tmp_path, "configs/efficiency.cfg", "-o", tmp_path / "out")
-    assert "cannot make the corpus's language, 'klingon'" in result.err
+    assert "cannot make the language 'klingon'" in result.err
 
 
 @pytest.mark.parametrize(

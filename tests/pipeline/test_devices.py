@@ -58,7 +58,7 @@ def test_it_learns_there_and_loads_on_the_cpu(device, kind, request, monkeypatch
     fix_random_seed(0)
     with device(monkeypatch):
         nlp, examples = build(kind, request)
-        optimizer, batch = Adam(0.01), examples(nlp)
+        optimizer, batch = Adam(0.1 if kind == "feed-forward" else 0.01), examples(nlp)
         losses = [sum(nlp.update(batch, sgd=optimizer).values()) for _ in range(20)]
         assert losses[-1] < 0.8 * losses[0]
         trees = outputs(nlp, examples)

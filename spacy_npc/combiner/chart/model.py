@@ -1,5 +1,6 @@
 """The chart combiner's torch module: a reader, a mixer, and the vote's chart search."""
 
+import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +23,7 @@ from spacy_npc.trees.tree import UNKNOWN_LABEL, Tree
 
 _BATCH_WORDS = 2500
 _NEGLIGIBLE = 0.02
+_MOST_DOUBLINGS = 2
 
 
 def survey_trees(gold: Sequence[Tree]) -> dict[str, list[str]]:
@@ -52,6 +54,8 @@ class ChartCombiner(nn.Module):
         mixer_dropout: float,
         reader_share: float,
         variety: float,
+        deference: float = 0.0,
+        temperature: float = 1.0,
     ) -> None:
         super().__init__()
         words = encoder(**vocabulary)
@@ -62,6 +66,7 @@ class ChartCombiner(nn.Module):
             labels=len(labels), width=mixer_width, rounds=rounds, dropout=mixer_dropout
         )
         self.reader_share, self.variety = reader_share, variety
+        self.deference, self.temperature = deference, temperature
 
     def loss(self, panels: Sequence[Panel], gold: Sequence[Tree]) -> Tensor:
         """Log loss per word."""
@@ -101,8 +106,28 @@ class ChartCombiner(nn.Module):
     def combine(self, panels: Sequence[Panel]) -> list[Tree | None]:
         trees: list[Tree | None] = [None] * len(panels)
         for index, ballot, confidences in self._weigh(panels):
-            trees[index] = ballot.elect(confidences, panels[index].threshold)
+            scores = self._deferring(ballot, confidences)
+            trees[index] = ballot.elect(confidences, panels[index].threshold, scores)
         return trees
+
+    def _deferring(
+        self, ballot: Ballot, confidences: dict[Proposal, float]
+    ) -> dict[Proposal, float]:
+        """Lean towards the heaviest member, the more for each doubling of its lead.
+
+        One sentence cannot show that a member is far stronger than the rest, and overruling such
+        a member costs more than heeding an ordinary one.
+        """
+        first, *others = sorted(ballot.shares, reverse=True)
+        lean = others and self.deference * min(math.log2(first / others[0]), _MOST_DOUBLINGS)
+        if not lean:
+            return confidences
+        leader, votes = ballot.shares.index(first), ballot.votes
+        return {
+            proposal: confidence
+            + lean * (2 * votes[proposal][leader] - 1 if proposal in votes else -1)
+            for proposal, confidence in confidences.items()
+        }
 
     def _weigh(
         self, panels: Sequence[Panel]
@@ -112,7 +137,8 @@ class ChartCombiner(nn.Module):
             ballots = [_ballot(panels[index]) for index in batch]
             slate = self._slate(ballots)
             with torch.no_grad():
-                confidences = torch.where(slate.foreign, slate.vote, self.mixer(slate).sigmoid())
+                mixed = (self.mixer(slate) / self.temperature).sigmoid()
+                confidences = torch.where(slate.foreign, slate.vote, mixed)
             keep = (confidences > _NEGLIGIBLE) | slate.is_whole
             yield from zip(batch, ballots, slate.by_sentence(confidences, keep))
 

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 from functools import partial
 
@@ -126,3 +127,17 @@ def test_members_without_any_phrase():
     network = build()
     assert network.combine([panel(bare)])[0].words == (".",)
     assert network.loss([panel(bare), panel()], [bare, bare]).isfinite()
+
+
+def test_deference_grows_with_the_heaviest_members_lead(trained):
+    network = copy.deepcopy(trained[0])
+    blind = GOLD[0].relabelled(lambda label: None if label == "NP" else label)
+
+    def has_noun_phrases(deference, weights):
+        network.deference = deference
+        (tree,) = network.combine([panel(blind, blind, weights=weights)])
+        assert all(0 <= confidence <= 1 for confidence in tree.confidences)
+        return any(label == "NP" for label, _, _ in tree.brackets)
+
+    assert has_noun_phrases(0.0, [1, 4]) and has_noun_phrases(0.26, [1, 1])
+    assert not has_noun_phrases(0.26, [1, 4])
