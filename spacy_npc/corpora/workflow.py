@@ -93,7 +93,7 @@ def tune_pipeline(folder: Path, parser: Path, output: Path) -> tuple[Tuned, floa
     rows = [doc._.parses[_PARSER].analyses for doc in _parse(nlp, golds, "dev")]
     tuned = tune(golds, rows)
     settings = {"weights": {_PARSER: tuned.weights[0]}, "threshold": tuned.threshold}
-    nlp.add_pipe(_COMBINER, config=settings)
+    nlp.add_pipe(_COMBINER, config={"method": "vote", **settings})
     nlp.meta.update(
         name=f"npc_{corpus.name}",
         version="0.1.0",

@@ -103,6 +103,6 @@ class _BidirectionalLSTM(KeepsPacked):
             )
         ]
         output = vectors.new_empty(len(vectors), 2 * self.width)
-        for backwards, layers in zip((False, True), self.packed):
-            run_lstm(vectors.numpy(), timetable, *layers, backwards, output.numpy())
+        for backwards, (from_input, from_state) in zip((False, True), self.packed):
+            run_lstm(vectors.numpy(), timetable, from_input, from_state, backwards, output.numpy())
         return output

@@ -93,6 +93,7 @@ def _unit_vectors(vocab: Vocab, words: list[str], model: Model) -> Any:
         known, strings = table.key2row, vocab.strings
         found = ((known.get(strings[key], -1) for key in vector_keys(word)) for word in words)
         rows = np.array([next((row for row in each if row >= 0), -1) for each in found])
-        vectors = model.ops.asarray2f(table.data[rows])
-        vectors[rows < 0] = 0
+        data = table.data[rows]
+        data[rows < 0] = 0
+        vectors = model.ops.asarray2f(data)
     return vectors / (model.ops.xp.linalg.norm(vectors, axis=1, keepdims=True) + 1e-8)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from spacy.pipeline import Sentencizer
@@ -63,7 +64,8 @@ def fill_sentence_starts(doc: Doc, starts: Iterable[int]) -> None:
         given = doc.to_array("SENT_START").astype(np.int64)
         wanted = np.full(len(doc), -1)
         wanted[[0, *starts]] = 1
-        doc.from_array("SENT_START", np.where(given, given, wanted).astype(np.uint64))
+        filled: Any = np.where(given, given, wanted).astype(np.uint64)
+        doc.from_array("SENT_START", filled)
 
 
 def _has_unset_starts(doc: Doc) -> bool:

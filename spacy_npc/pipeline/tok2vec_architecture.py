@@ -29,7 +29,7 @@ def _init(model: Model, X: ParserInput, Y: Any = None) -> None:
     model.set_dim("nO", next(layers).get_dim("nO"), force=True)
 
 
-def _docs_and_rows(model: Model, X: ParserInput) -> tuple[list[Doc], np.ndarray]:
+def _docs_and_rows(model: Model, X: ParserInput) -> tuple[list[Doc], Any]:
     """The Docs to encode, and each word's row among all their tokens."""
     if not any(hasattr(layer, "upstream_name") for layer in model.walk()):
         # Each sentence alone and without whitespace, as in training.

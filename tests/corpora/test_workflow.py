@@ -63,6 +63,10 @@ def test_the_wheel_holds_a_pipeline_that_parses(project, tmp_path):
     assert nlp("The dog slept.")._.parse[0].span.text == "The dog slept."
 
 
+def test_the_tuned_pipeline_votes_without_the_bundled_model(project):
+    assert spacy.load(project / "training/sample/voting").get_pipe("npc_combiner").model is None
+
+
 def test_variables_reach_the_recipe(tmp_path):
     copy_project(tmp_path)
     (tmp_path / "mes forêts").mkdir()

@@ -21,7 +21,7 @@ _REMEDY = "Run this on one of the cluster's nodes, with its head's HOST:PORT or 
 def require_ray() -> None:
     if find_spec("ray") is None or find_spec("pyarrow") is None:
         raise NpcError(
-            'Ray Data is not installed. Install it with pip install "spacy-npc[ray]", or use '
+            'Ray Data is not installed. Install it with pip install ".[ray]", or use '
             "--n-process without Ray."
         )
 

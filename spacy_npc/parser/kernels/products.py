@@ -68,7 +68,7 @@ def multiply_integers(
     for block in range(0, rows, _ROWS_IN_CACHE):
         for panel in range(len(panels)):
             for row in range(block, min(block + _ROWS_IN_CACHE, rows), ROWS):
-                multiply_tile(inputs, scales, panels, own_scales, bias, output, row, panel)
+                multiply_tile(inputs, scales, panels, own_scales, bias, output, row, panel)  # type: ignore[call-arg]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

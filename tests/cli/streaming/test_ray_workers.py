@@ -112,4 +112,4 @@ def test_a_workers_error_reaches_the_user(corpus, monkeypatch):
 def test_without_ray_the_extra_is_named(corpus, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     code, _, err = corpus.parse("--ray", "-o", "out")
-    assert (code, "spacy-npc[ray]" in err) == (1, True)
+    assert (code, ".[ray]" in err) == (1, True)
