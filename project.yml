@@ -172,6 +172,7 @@ commands:
         --output training/${vars.corpus}/vectors
     deps:
       - "corpus/${vars.corpus}"
+    # spaCy cannot tell that the text has changed: `spacy project run vectors --force`.
     outputs:
       - "training/${vars.corpus}/vectors"
 

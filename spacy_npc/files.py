@@ -16,6 +16,7 @@ from typing import IO, Any, cast
 from spacy_npc.errors import NpcError, warn
 
 STANDARD_STREAM = "-"
+MAX_FILE_SIZE = 10**9
 
 _GZIP_MAGIC = b"\x1f\x8b"
 # UTF-32 first: its little-endian mark begins with UTF-16's.
@@ -35,7 +36,20 @@ def display_name(source: str | Path) -> str:
 
 
 def read_text(source: str | Path, *, encoding: str | None = None) -> str:
-    return "".join(f"{line}\n" for line in read_lines(source, encoding=encoding))
+    """A whole file, within a limit that keeps a wrong one from filling the memory."""
+    is_file = str(source) != STANDARD_STREAM and Path(source).is_file()
+    size, lines = 0, []
+    too_large = is_file and Path(source).stat().st_size > MAX_FILE_SIZE
+    for line in () if too_large else read_lines(source, encoding=encoding):
+        lines.append(f"{line}\n")
+        if too_large := (size := size + len(line) + 1) > MAX_FILE_SIZE:
+            break
+    if too_large:
+        raise NpcError(
+            f"{display_name(source)} is over {MAX_FILE_SIZE:,} characters, the most that is read "
+            "whole. Split it into smaller files."
+        )
+    return "".join(lines)
 
 
 def read_lines(

@@ -2,6 +2,7 @@
 
 import glob
 import re
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +40,16 @@ def files_in(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
     )
+
+
+def checksum(paths: Iterable[Path]) -> int:
+    """Of the contents of these files and folders."""
+    total = 0
+    for file in (file for path in paths for file in (files_in(path) if path.is_dir() else [path])):
+        with file.open("rb") as stream:
+            while block := stream.read(1 << 20):
+                total = zlib.crc32(block, total)
+    return total
 
 
 def _files_at(path: Path, kind: FileKind) -> list[Path]:

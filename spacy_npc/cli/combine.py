@@ -50,7 +50,7 @@ def combine(
     maps = read_label_maps(label_maps, len(trees))
     rows = member_rows(read_parallel(trees, encoding=encoding), trees, maps)
     combined: Iterable[Tree | None]
-    if combiner := trained_combiner(method, model, rows):
+    if combiner := trained_combiner(method, model, rows, maps):
         combined = combiner.combine_rows(rows, member_weights, threshold)
     else:
         shares = member_weights or [1.0] * len(trees)

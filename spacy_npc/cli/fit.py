@@ -18,7 +18,7 @@ def fit(
         list[str],
         typer.Option(
             metavar="PATH[=WEIGHT[,LIMIT]]",
-            help="A file or folder with one tree a line. Repeat it to mix several.",
+            help="A file or folder of trees. Repeat it to mix several.",
         ),
     ],
     dev: Annotated[Path, typer.Option(help="The trees on which model-best is chosen.")],

@@ -1,6 +1,6 @@
 """Choosing how `combine` and `tune` merge tree files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,7 +33,10 @@ ModelOption = Annotated[
 
 
 def trained_combiner(
-    method: Method | None, model: str | None, rows: Sequence[Sequence[Analysis | None]]
+    method: Method | None,
+    model: str | None,
+    rows: Sequence[Sequence[Analysis | None]],
+    maps: Sequence[Iterable[str]],
 ) -> "Combiner | None":
     """The component to combine with, or None to vote or select without loading any model."""
     if method in (Method.vote, Method.select):
@@ -45,6 +48,9 @@ def trained_combiner(
     from spacy_npc.pipeline.loading import load_combiner
 
     combiner = load_combiner(model)
+    combiner.retired_labels = combiner.retired_labels.union(*maps)
+    if method is Method.chart and (combiner.method != "auto" or combiner.model is None):
+        raise NpcError(f"The combiner of {model} is set to use no model. Leave out --method chart.")
     if method is None and model is None and combiner.model is not None:
         sentences = (next((each.words for each in row if each), ()) for row in rows)
         known = familiarity(combiner.model, (word for words in sentences for word in words))

@@ -44,7 +44,7 @@ def tune(
     if len(golds) < len(table):
         warn(f"{display_name(gold)} has no tree for {len(table) - len(golds)} sentences: skipped.")
     rows = member_rows([row[1:] for row in table if row[0]], trees, maps)
-    if combiner := trained_combiner(method, model, rows):
+    if combiner := trained_combiner(method, model, rows, maps):
         option, value = ("model", model) if model else ("method", Method.chart.value)
         tuned = tuning.tune_any(golds, rows, combiner.combine_rows)
     else:

@@ -99,13 +99,21 @@ class Ballot:
                 span = proposal[0][1:]
                 gains[span] = gains.get(span, 0.0) + gain
                 chains.setdefault(span, []).append(proposal)
-        if self.whole not in chains and (top := self._top_phrase(scores)):
-            gains[self.whole], chains[self.whole] = 1.0, [top]
+        tops = chains.get(self.whole, [])
+        if not any(map(self._covers_all, tops)):
+            rivals = [p for p in scores if p[0][1:] == self.whole and not p[1] and p not in tops]
+            top = self._top_phrase(list(filter(self._covers_all, rivals)), scores)
+            if top := top or (None if tops else self._top_phrase(rivals, scores)):
+                gains[self.whole], chains[self.whole] = 1.0, [top, *tops]
         return self._assemble([chains[span] for span in heaviest_spans(gains)], confidences)
 
-    def _top_phrase(self, confidences: Mapping[Proposal, float]) -> Proposal | None:
-        """The likeliest label over the sentence, if most agree that there is one."""
-        rivals = [p for p in confidences if p[0][1:] == self.whole and not p[1]]
+    def _covers_all(self, proposal: Proposal) -> bool:
+        return self._spell(proposal)[0][1:] == (0, len(self.words))
+
+    def _top_phrase(
+        self, rivals: list[Proposal], confidences: Mapping[Proposal, float]
+    ) -> Proposal | None:
+        """The likeliest of these phrases over the sentence, if most agree that there is one."""
         backing = 0.0
         for member, share in enumerate(self.shares):
             mass = sum(self.votes[rival][member] for rival in rivals if rival in self.votes)
@@ -188,7 +196,17 @@ class Ballot:
                 enclosing.append([core_end, end, start])
                 brackets.append((label, start, end))
                 kept.append(confidences[proposal])
+        if chains and chains[0][0][0][1:] == self.whole and self._most_cover_all():
+            brackets[0] = (brackets[0][0], 0, len(self.words))
         return Tree(self.words, self.tags, tuple(brackets), tuple(kept))
+
+    def _most_cover_all(self) -> bool:
+        """Whether most members' top phrase, whatever its label, takes in all the punctuation."""
+        backing = 0.0
+        for analysis, share, say in zip(self.analyses, self.shares, self.seniority):
+            tops = [analysis.brackets[node][1:] for node in analysis.candidates[0].nodes[:1]]
+            backing += (share + say) * (1 if tops == [(0, len(self.words))] else -1)
+        return backing > 0
 
     def _spell(self, proposal: Proposal) -> Proposal:
         """The proposal with the punctuation that most of its backers give it."""

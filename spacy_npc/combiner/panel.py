@@ -11,11 +11,15 @@ if TYPE_CHECKING:
 
 
 class Panel(NamedTuple):
-    """The members that parsed one sentence: their analyses, after label maps, and weights."""
+    """The members that parsed one sentence: their analyses, after label maps, and weights.
+
+    A phrase with a `retired` label is kept only if a member proposes it.
+    """
 
     analyses: Sequence[Analysis]
     weights: Sequence[float]
     threshold: float = 0.5
+    retired: frozenset[str] = frozenset()
 
     @classmethod
     def of(

@@ -10,7 +10,7 @@ from spacy.language import Language
 
 from spacy_npc.trees.cleaning import keep_words
 from spacy_npc.trees.spelling import plain_spelling
-from spacy_npc.trees.tree import Tree
+from spacy_npc.trees.tree import NO_HEAD, Tree
 
 _RETOKENISED, _UNSTOPPED, _LOWER, _UPPER = 0.5, 0.12, 0.1, 0.01
 _STOPS = frozenset(".?!")
@@ -49,6 +49,7 @@ class Augmenter:
             tuple(piece for pieces in cuts for piece in pieces),
             tuple(tags),
             tuple((label, edges[start], edges[end]) for label, start, end in tree.brackets),
+            heads=tree.heads and tuple(h if h == NO_HEAD else edges[h + 1] - 1 for h in tree.heads),
         )
 
     def _cut(self, word: str) -> list[str]:
@@ -61,4 +62,7 @@ class Augmenter:
 def without_stop(tree: Tree) -> Tree:
     if len(tree) < 2 or not _STOPS.issuperset(tree.words[-1]):
         return tree
-    return keep_words(tree, [True] * (len(tree) - 1) + [False])
+    last = len(tree) - 1
+    kept = (head for head, (_, start, _) in zip(tree.heads or (), tree.brackets) if start < last)
+    heads = tuple(NO_HEAD if head == last else head for head in kept) or None
+    return replace(keep_words(tree, [True] * last + [False]), heads=heads)

@@ -20,12 +20,14 @@ from spacy_npc.corpora.augmenting import Augmenter, without_stop
 from spacy_npc.corpora.checkpoints import Progress, load_checkpoint, read_progress, save_checkpoint
 from spacy_npc.corpora.mixture import Mixture, Source
 from spacy_npc.errors import NpcError
+from spacy_npc.paths import checksum
 from spacy_npc.pipeline.corpus import example_of
 from spacy_npc.pipeline.loading import save_pipeline
 from spacy_npc.trees.tree import Tree
 
 BEST, LAST, _CHECKPOINT = "model-best", "model-last", "checkpoint"
 
+_UNSUPPORTED = {"frozen_components": [], "annotating_components": [], "accumulate_gradient": 1}
 _BLOCK_TREES = 2000
 # From each source, to find the labels and the vocabulary.
 _SAMPLE_TREES, _VARIED_TREES = 100_000, 10_000
@@ -57,13 +59,18 @@ class Run:
         self.steps, self._seed = self._training["max_steps"], self._training["seed"] or 0
         if self.steps <= 0:
             raise NpcError(f"{plan.config} sets no training.max_steps. Give the number of steps.")
+        for key, plain in _UNSUPPORTED.items():
+            if self._training[key] != plain:
+                raise NpcError(f"{plan.config} sets training.{key}, which needs `spacy train`.")
         self._mixture = Mixture(plan.sources, self._seed)
         self._augment = Augmenter(self.nlp) if plan.augment else lambda tree, _: tree
         self.progress = self._claim(overwrite)
 
     def _claim(self, overwrite: bool) -> Progress:
         written = load_config(self.plan.config, dict(self.plan.overrides)).to_str()
-        described = repr([written, self._mixture.describe(), self.plan.augment])
+        named = (Path(value) for value in self.plan.overrides.values() if isinstance(value, str))
+        read = checksum(path for path in named if path.name and path.exists())  # dev, source...
+        described = repr([written, read, self._mixture.describe(), self.plan.augment])
         fresh = Progress(hashlib.sha256(described.encode()).hexdigest())
         try:
             saved = read_progress(self.output / _CHECKPOINT)
@@ -118,6 +125,8 @@ class Run:
         if self.plan.augment:  # which can call for actions of its own
             varied = trees[:: 1 + len(trees) // _VARIED_TREES]
             trees += map(without_stop, map(Augmenter(self.nlp).retokenised, varied))
+        if not trees:
+            raise NpcError("No training tree has a word. Check the files.")
         self.nlp.initialize(lambda: self._examples(trees), sgd=optimizer)
 
     def _examples(self, trees: Sequence[Tree]) -> Iterator[Example]:

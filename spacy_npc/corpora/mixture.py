@@ -10,10 +10,9 @@ import numpy as np
 
 from spacy_npc.corpora.treebanks import treebank_files
 from spacy_npc.errors import NpcError
-from spacy_npc.trees.reading import parse_tree
+from spacy_npc.paths import checksum
+from spacy_npc.trees.reading import parse_tree, read_trees
 from spacy_npc.trees.tree import Tree
-
-_REMEDY = "Give UTF-8 files of one tree a line, as `spacy-npc convert` writes them."
 
 
 @dataclass(frozen=True)
@@ -44,35 +43,61 @@ class Source:
 
 
 class _Lines:
-    """Where each of a source's trees begins: 12 bytes a tree."""
+    """Where each of a source's trees begins: 12 bytes a tree.
+
+    A file in any other form than `spacy-npc convert` writes is read whole, and kept in memory.
+    """
 
     def __init__(self, source: Source) -> None:
         self.files = treebank_files(source.path)
-        self._files, self._offsets = array("i"), array("q")
+        self._files, self._places = array("i"), array("q")
+        self._loaded: dict[int, list[Tree]] = {}
         for number, file in enumerate(self.files):
-            with file.open("rb") as stream:
-                offset = 0
-                for line in stream:
-                    if line.strip() and len(self) != source.limit:
-                        self._files.append(number)
-                        self._offsets.append(offset)
-                    offset += len(line)
-        if not self._offsets:
-            raise NpcError(f"{source.path} holds no trees. {_REMEDY}")
+            places = _line_starts(file)
+            if places is None:
+                self._loaded[number] = read_trees(file)
+                places = array("q", range(len(self._loaded[number])))
+            self._files += array("i", [number]) * len(places)
+            self._places += places
+        self._count = min(len(self._places), source.limit or len(self._places))
+        if not self._count:
+            raise NpcError(f"{source.path} holds no trees. Give files of bracketed trees.")
 
     def __len__(self) -> int:
-        return len(self._offsets)
+        return self._count
 
     def __getitem__(self, index: int) -> Tree:
-        file, offset = self.files[self._files[index]], self._offsets[index]
-        with file.open("rb") as stream:
-            stream.seek(offset)
+        number, place = self._files[index], self._places[index]
+        if number in self._loaded:
+            return self._loaded[number][place]
+        with self.files[number].open("rb") as stream:
+            stream.seek(place)
             try:
-                return parse_tree(stream.readline().decode("utf-8-sig"))
-            except (NpcError, UnicodeDecodeError) as error:
+                return parse_tree(stream.readline().decode())
+            except NpcError as error:
                 stream.seek(0)
-                line = stream.read(offset).count(b"\n") + 1
-                raise NpcError(f"{file}, line {line}: {error} {_REMEDY}") from None
+                line = stream.read(place).count(b"\n") + 1
+                raise NpcError(f"{self.files[number]}, line {line}: {error}") from None
+
+
+def _line_starts(file: Path) -> "array[int] | None":
+    starts, offset = array("q"), 0
+    with file.open("rb") as stream:
+        for line in stream:
+            try:
+                text = line.decode().strip()
+            except UnicodeDecodeError:
+                return None
+            if text:
+                if (
+                    not text.startswith("(TOP ")
+                    or text.count("(TOP ") > 1
+                    or text.count("(") != text.count(")")
+                ):
+                    return None
+                starts.append(offset)
+            offset += len(line)
+    return starts
 
 
 class Mixture:
@@ -93,7 +118,7 @@ class Mixture:
     def describe(self) -> list[list[object]]:
         """Plain data that changes if the stream would."""
         return [
-            [source.weight, len(lines), sum(file.stat().st_size for file in lines.files)]
+            [source.weight, len(lines), checksum(lines.files)]
             for source, lines in zip(self._sources, self._lines)
         ]
 
@@ -101,7 +126,8 @@ class Mixture:
         """Evenly spaced trees of every source, whatever its weight."""
         for lines in self._lines:
             for index in range(0, len(lines), math.ceil(len(lines) / most_each)):
-                yield lines[index]
+                if (tree := lines[index]).words:
+                    yield tree
 
     def block(self, number: int, size: int) -> list[Tree]:
         """About `size` trees. It depends on its arguments alone, so a run can resume anywhere."""

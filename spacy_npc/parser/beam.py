@@ -20,7 +20,7 @@ _HASH_FACTOR = 6364136223846793005
 _REMEMBERED = 256
 
 
-@njit(cache=True, fastmath=_FAST, error_model="numpy")
+@njit(fastmath=_FAST, error_model="numpy")
 def _score_actions(
     tables: ScoreTables,
     first_row: int,
@@ -66,7 +66,7 @@ def _score_actions(
             scores[action] += value * row[action]
 
 
-@njit(cache=True)
+@njit
 def _normalise(scores: np.ndarray, table: np.ndarray, legal: int, given_shift: int) -> float:
     """Strike out illegal actions, and return what turns the rest into log probabilities.
 
@@ -94,7 +94,7 @@ def _normalise(scores: np.ndarray, table: np.ndarray, legal: int, given_shift: i
     return math.log(total) + float(top)
 
 
-@njit(cache=True)
+@njit
 def _offer(
     totals: np.ndarray, moves: np.ndarray, count: int, total: float, state: int, action: int
 ) -> int:
@@ -111,7 +111,7 @@ def _offer(
     return count + 1
 
 
-@njit(cache=True)
+@njit
 def _sign(states: np.ndarray, signatures: np.ndarray, new: int, action: int) -> None:
     """Hash what a state has built, ignoring tags, and the tags that head its stack items."""
     group = states[new, system.GROUP]
@@ -121,7 +121,7 @@ def _sign(states: np.ndarray, signatures: np.ndarray, new: int, action: int) -> 
     signatures[new, 1] = 0 if group & (act.FINISH_UNARY | act.FINISH_BINARY) else tags
 
 
-@njit(cache=True)
+@njit
 def _hash_slots(tokens: np.ndarray, symbols: np.ndarray, legal: int) -> int:
     """Odd, so that 0 can mark an unused place."""
     key = legal
@@ -132,7 +132,7 @@ def _hash_slots(tokens: np.ndarray, symbols: np.ndarray, legal: int) -> int:
     return key * _HASH_FACTOR | 1
 
 
-@njit(cache=True)
+@njit
 def _shortlist(
     scores: np.ndarray, offset: float, margin: float, totals: np.ndarray, moves: np.ndarray
 ) -> int:
@@ -145,7 +145,7 @@ def _shortlist(
     return count
 
 
-@njit(cache=True)
+@njit
 def search(
     tables: ScoreTables,
     first_row: int,

@@ -12,6 +12,7 @@ from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
 from spacy_npc.parser.actions import Actions
 from spacy_npc.parser.beam import NO_TAG, search
+from spacy_npc.parser.kernels.caching import cached_kernel
 from spacy_npc.parser.scorer import ScoreTables
 from spacy_npc.trees.analysis import Analysis, Candidate
 
@@ -87,7 +88,7 @@ def _analysis(
     )
 
 
-@njit(cache=True, nogil=True)
+@cached_kernel
 def _search_batch(
     tables: ScoreTables,
     bounds: np.ndarray,
@@ -108,7 +109,7 @@ def _search_batch(
     return found
 
 
-@njit(cache=True)
+@njit
 def _read_trees(
     states: np.ndarray,
     finished: np.ndarray,

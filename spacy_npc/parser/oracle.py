@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from spacy_npc.parser import transitions as system
 from spacy_npc.parser.actions import GROUP, Actions
+from spacy_npc.parser.kernels.caching import cached_kernel
 
 
 class GoldStates(NamedTuple):
@@ -31,7 +31,7 @@ def replay(
     return GoldStates(tokens, symbols, legal, np.concatenate(derivations))
 
 
-@njit(cache=True)
+@cached_kernel
 def _replay(
     table: np.ndarray, max_unaries: int, derivation: np.ndarray, length: int, first_row: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -27,7 +27,7 @@ NO_TOKEN = -1
 _LEAF, _UNARY, _HEAD_LEFT = int(Kind.LEAF), int(Kind.UNARY), int(Kind.HEAD_LEFT)
 
 
-@njit(cache=True)
+@njit
 def new_states(capacity: int) -> np.ndarray:
     states = np.empty((capacity, STATE_WIDTH), dtype=np.int32)
     for column in range(STATE_WIDTH):
@@ -36,7 +36,7 @@ def new_states(capacity: int) -> np.ndarray:
     return states
 
 
-@njit(cache=True)
+@njit
 def legal_groups(states: np.ndarray, state: int, length: int, max_unaries: int) -> int:
     """The groups of actions that may come next: none exactly when the tree is finished."""
     group, depth = states[state, GROUP], states[state, DEPTH]
@@ -54,7 +54,7 @@ def legal_groups(states: np.ndarray, state: int, length: int, max_unaries: int) 
     return legal
 
 
-@njit(cache=True)
+@njit
 def apply_action(states: np.ndarray, state: int, table: np.ndarray, action: int, new: int) -> None:
     """Write to row `new` the state that follows `state`."""
     kind = table[action, act.KIND]
@@ -85,7 +85,7 @@ def apply_action(states: np.ndarray, state: int, table: np.ndarray, action: int,
             states[new, TAG] = states[left, TAG]
 
 
-@njit(cache=True)
+@njit
 def read_slots(
     states: np.ndarray, state: int, length: int, tokens: np.ndarray, symbols: np.ndarray
 ) -> None:

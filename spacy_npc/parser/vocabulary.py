@@ -87,6 +87,9 @@ class Vocabulary:
         rows = [cached(word) or self._row(word) for words in sentences for word in words]
         return np.frombuffer(b"".join(rows), dtype=np.int32).reshape(len(rows), -1).astype(np.int64)
 
+    def knows(self, word: str) -> bool:
+        return word_form(word) in self._forms
+
     def _row(self, word: str) -> bytes:
         if len(self._cache) >= _CACHE_LIMIT:
             self._cache.clear()

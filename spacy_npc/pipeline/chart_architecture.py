@@ -10,7 +10,7 @@ from spacy_npc.combiner.chart.model import ChartCombiner, survey_trees
 from spacy_npc.combiner.panel import Panel
 from spacy_npc.errors import NpcError
 from spacy_npc.parser.encoder import WordEncoder
-from spacy_npc.parser.vocabulary import UNKNOWN, count_vocabulary
+from spacy_npc.parser.vocabulary import count_vocabulary
 from spacy_npc.pipeline.combiner_layer import combiner_layer
 from spacy_npc.pipeline.torch_layer import shim_of
 from spacy_npc.trees.tree import Tree
@@ -73,11 +73,7 @@ def build_chart_combiner(
 
 def familiarity(model: Model, words: Iterable[str]) -> float:
     """The share of the words, numbers and symbols aside, that a chart combiner has met."""
-    spelled = [word for word in words if word.isalpha()]
-    if not spelled:
-        return 1.0
-    forms = shim_of(model).module.reader.encoder.vocabulary.encode([spelled])[:, 0]
-    return float((forms != UNKNOWN).mean())
+    return shim_of(model).module.familiarity(words)
 
 
 def _survey(panels: Sequence[Panel], gold: Sequence[Tree], **limits: int) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from spacy_npc.pipeline.membership import (
     take_roster,
 )
 from spacy_npc.pipeline.parser import ShiftReduceParser, bundled_parser_folder
-from spacy_npc.pipeline.saving import SavedAsFiles, SavedFiles, settings_file
+from spacy_npc.pipeline.saving import FIRST_USE, SavedAsFiles, SavedFiles, settings_file
 from spacy_npc.pipeline.sentences import Sentence, sentences_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import Tree
@@ -65,6 +65,8 @@ class Combiner(SavedAsFiles, TrainablePipe):
         self.chosen_members = None if members is None else list(dict.fromkeys(members))
         self.weights = dict(weights)
         self.label_maps = {member: dict(mapping) for member, mapping in label_maps.items()}
+        # Labels that are mapped away, which a model must not bring back on its own.
+        self.retired_labels = frozenset(label for each in label_maps.values() for label in each)
         self.method = method
         self.threshold = threshold
         self._nlp = nlp
@@ -80,10 +82,14 @@ class Combiner(SavedAsFiles, TrainablePipe):
     def model(self) -> Model | None:
         """None if it only votes or selects. A bare one takes the bundled model at first use."""
         if self._may_take_bundled_model:
-            if folder := bundled_combiner_folder(self._nlp.lang):
-                self._load_model(SavedFiles.from_folder(folder))
-                self._learned.trained_on = None
-            self._may_take_bundled_model = False
+            with FIRST_USE:
+                if self._may_take_bundled_model and (
+                    folder := bundled_combiner_folder(self._nlp.lang)
+                ):
+                    files = SavedFiles.from_folder(folder)
+                    with files.settings(FORMAT_VERSION) as settings:
+                        self._learned.load({**settings["model"], "trained_on": None}, files)
+                self._may_take_bundled_model = False
         return self._learned.model
 
     @property
@@ -164,7 +170,8 @@ class Combiner(SavedAsFiles, TrainablePipe):
         trees: list[Tree | None] = [None] * len(panels)
         if self.method == "auto" and self.model is not None:
             self._learned.require_weights()
-            trees = self._learned.combine(panels)
+            retired = self.retired_labels
+            trees = self._learned.combine([each._replace(retired=retired) for each in panels])
         return [tree or self._combine_by_rule(panel) for tree, panel in zip(trees, panels)]
 
     def _combine_by_rule(self, panel: Panel) -> Tree | None:
@@ -185,18 +192,34 @@ class Combiner(SavedAsFiles, TrainablePipe):
         if roster.stock_benepars:
             for doc in docs:
                 stock_benepar.adopt_stock_trees(doc, roster.stock_benepars[-1])
-        if roster.needs_bundled_parser:
+        if not roster.needs_bundled_parser:
+            docs = self._abandoned(docs, roster)
+        if docs:
             parser = self._parser()
             parser.set_annotations(docs, parser.predict(docs))
 
+    def _abandoned(self, docs: Sequence[Doc], roster: Roster) -> list[Doc]:
+        """The Docs that no member ran on, as when the combiner is sourced without its parser."""
+        expects_parser = PARSER_FACTORY in roster.names and PARSER_FACTORY not in roster.disabled
+        if not expects_parser or self.trained_on or not bundled_parser_folder(self._nlp.lang or ""):
+            return []
+        abandoned = [doc for doc in docs if not storage.member_names(doc)]
+        if abandoned:
+            self._leave_out(PARSER_FACTORY, "it has not run, so the bundled parser stands in")
+        return abandoned
+
     def _parser(self) -> ShiftReduceParser:
         if self._own_parser is None:
-            defaults = self._nlp.get_factory_meta(PARSER_FACTORY).default_config
-            self._own_parser_config = self._own_parser_config or dict(defaults or {})
-            parser = self._nlp.create_pipe(PARSER_FACTORY, config=self._own_parser_config)
-            assert isinstance(parser, ShiftReduceParser)
-            self._own_parser = parser
+            with FIRST_USE:
+                self._own_parser = self._own_parser or self._make_parser()
         return self._own_parser
+
+    def _make_parser(self) -> ShiftReduceParser:
+        defaults = self._nlp.get_factory_meta(PARSER_FACTORY).default_config
+        self._own_parser_config = self._own_parser_config or dict(defaults or {})
+        parser = self._nlp.create_pipe(PARSER_FACTORY, config=self._own_parser_config)
+        assert isinstance(parser, ShiftReduceParser)
+        return parser
 
     def _voters(self, doc: Doc, members: list[str], roster: Roster) -> list[str]:
         """The members that have run on this Doc."""

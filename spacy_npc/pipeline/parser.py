@@ -22,8 +22,15 @@ from spacy_npc.pipeline.architectures import ParserInput
 from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.corpus import NO_GOLD_TREES, is_placeholder
 from spacy_npc.pipeline.members import Prediction, analyse_docs, analyse_in_pieces
-from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS, SavedAsFiles, SavedFiles, settings_file
+from spacy_npc.pipeline.saving import (
+    BUNDLED_WEIGHTS,
+    FIRST_USE,
+    SavedAsFiles,
+    SavedFiles,
+    settings_file,
+)
 from spacy_npc.pipeline.sentences import Sentence
+from spacy_npc.pipeline.torch_layer import shim_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.batching import batches_by_length
 from spacy_npc.trees.binarising import binarise
@@ -88,13 +95,18 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
         return self._actions
 
     def _has_weights(self) -> bool:
+        if self._actions is None:
+            with FIRST_USE:
+                self._take_bundled_weights()
+        return self._actions is not None
+
+    def _take_bundled_weights(self) -> None:
         if self._actions is None and (folder := bundled_parser_folder(self.lang)):
             bundled = SavedFiles.from_folder(folder)
             with bundled.settings(FORMAT_VERSION) as settings:
                 fits = settings["architecture"] == self._architecture()
             if fits:
                 self.from_files(bundled)
-        return self._actions is not None
 
     def _architecture(self) -> list[Any]:
         return [[layer.name, layer.attrs.get("shape")] for layer in self.model.walk()]
@@ -231,4 +243,9 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
             head_rules = HeadRules.from_lines(settings["head_rules"], files.place)
         with files.reading(_WEIGHTS_FILE) as weights:
             self.model.from_bytes(weights)
-        self._actions, self._head_rules = actions, head_rules
+            # The compiled search does not check its indices.
+            sizes = shim_of(self.model.layers[-1]).cfg
+            saved = sizes["action_count"], sizes["symbol_count"]
+            if saved != (len(actions), len(actions.symbol_names)):
+                raise ValueError(f"it has {saved[0]} actions, and cfg.json {len(actions)}")
+        self._head_rules, self._actions = head_rules, actions

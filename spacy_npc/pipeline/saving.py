@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from threading import RLock
 from typing import Any, TypeVar
 
 import srsly
@@ -12,6 +13,8 @@ from spacy_npc.files import replacing
 
 SETTINGS_FILE = "cfg.json"
 BUNDLED_WEIGHTS = Path(__file__).parent.parent / "weights"
+# Held while a component takes its bundled weights, which the first of several threads does.
+FIRST_USE = RLock()
 
 _Saved = TypeVar("_Saved", bound="SavedAsFiles")
 

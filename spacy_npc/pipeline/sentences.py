@@ -13,6 +13,7 @@ from spacy_npc.trees.spelling import plain_spelling
 _STOPS = frozenset(Sentencizer.default_punct_chars)
 _OPENERS = frozenset(["(", "[", "{", "“", "‘", "«", "``", "`", "¿", "¡", "「", "『", "（", "《"])
 _OPENERS |= {"-LRB-", "-LSB-", "-LCB-"}
+_BULLETS = frozenset("#*•-@§")
 _CLOSERS = frozenset(")]}\"'」』）》")
 
 
@@ -77,7 +78,7 @@ def _has_unset_starts(doc: Doc) -> bool:
 def _starts_by_rule(doc: Doc) -> list[int]:
     """As spaCy's sentencizer, but an opening quote goes with the sentence that it opens, reported
     speech stays with its verb, and a blank line ends a heading."""
-    starts = []
+    starts, first = [], 0
     stopped = closed = blank_line = has_word = False
     for token in doc:
         text = token.text
@@ -86,15 +87,20 @@ def _starts_by_rule(doc: Doc) -> list[int]:
         if text.isspace():
             blank_line |= text.count("\n") > 1
             continue
-        if (stopped or blank_line) and has_word:
+        if not has_word:
+            first = token.i
+        elif stopped or blank_line:
             if token.is_punct or text in _OPENERS or plain_spelling(text) in _CLOSERS:
                 begins = blank_line or _opens(token)
             else:
                 begins = not text[0].islower() or (stopped and not closed)
             if begins:
-                starts.append(token.i)
+                starts.append(first := token.i)
                 stopped = False
-        if _STOPS.issuperset(text) and ".." not in text:
+        numbers_item = (
+            text == "." and token.i == first + 1 and len(doc[first]) <= 2 and doc[first].is_digit
+        )
+        if _STOPS.issuperset(text) and ".." not in text and not numbers_item:
             stopped, closed = True, False
         elif stopped:
             stopped = closed = token.is_punct or plain_spelling(text) in _CLOSERS
@@ -103,9 +109,11 @@ def _starts_by_rule(doc: Doc) -> list[int]:
 
 
 def _opens(token: Token) -> bool:
+    before = token.nbor(-1)
     if token.text in _OPENERS:
         return True
-    before = token.nbor(-1)
+    if token.text in _BULLETS:
+        return bool(before.whitespace_ or before.is_space)
     touches_next = not token.whitespace_ and token.i + 1 < len(token.doc)
     touches_next = touches_next and not token.nbor().is_space
     return token.text in ("'", '"') and touches_next and bool(before.whitespace_ or before.is_space)

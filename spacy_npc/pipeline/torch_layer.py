@@ -146,6 +146,7 @@ class ModuleShim(PyTorchShim):
             with torch.random.fork_rng(devices=[]):
                 self.build(**saved["sizes"])
             self._model.load_state_dict(safetensors.torch.load(saved["weights"]))
+            self._model.eval()  # now, since threads that predict must not race to do it
         return self
 
 

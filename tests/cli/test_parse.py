@@ -217,3 +217,8 @@ def test_the_manuals_example(cli, loaded, capsys):
     cli("parse", "a.txt", "-o", "parsed.jsonl")
     exec(manual.split("```python")[1].split("```")[0], {})
     assert "a.txt 5 15 The assets\n" in capsys.readouterr().out
+
+
+def test_trees_that_are_read_as_text_get_a_hint(cli):
+    assert "--from trees" in cli("parse", stdin="(TOP (S (VP (VB Go))))").err
+    assert cli("parse", stdin="(He (sic) left.)").err == ""

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_npc.corpora.augmenting import Augmenter, without_stop
+from spacy_npc.trees.heads import find_heads, load_head_rules
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import is_well_formed
 from tests.pipeline.helpers import BLANK
@@ -36,3 +37,10 @@ def test_each_change_is_made_sometimes_and_most_trees_keep_their_case():
 def test_any_tree_stays_a_tree(tree, seed):
     changed = AUGMENT(tree, Random(seed))
     assert is_well_formed(changed) and len(changed) and all(changed.words)
+
+
+def test_marked_heads_are_kept():
+    tree = parse_tree("(S (NP-HD (NN owl-like) (NN-HD cat) (NN toy)) (VP (VB go)) (X (. .)))")
+    changed = without_stop(AUGMENT.retokenised(tree))
+    heads = find_heads(changed, load_head_rules())
+    assert [changed.words[head] for head in heads] == ["cat", "cat", "go", "cat"]

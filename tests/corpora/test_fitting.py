@@ -47,11 +47,21 @@ def test_other_settings_need_overwrite(tmp_path):
     assert Run(plan(), tmp_path, overwrite=True).progress.step == 5
 
 
+def test_a_changed_file_is_noticed(tmp_path):
+    dev = tmp_path / "dev.trees"
+    dev.write_text("(S (NN a))")
+    next(Run(plan(**{"paths.dev": str(dev)}), tmp_path / "run").train())
+    dev.write_text("(S (NN b))")
+    with pytest.raises(NpcError, match="other trees or settings"):
+        Run(plan(**{"paths.dev": str(dev)}), tmp_path / "run")
+
+
 @pytest.mark.parametrize(
     "arguments, message",
     [
         (["--set", "steps"], "SECTION.KEY=VALUE"),
         (["--set", "nowhere.x=1"], "Correct the config"),
+        (["--set", "training.accumulate_gradient=2"], "needs `spacy train`"),
         (["--dev", "missing.trees"], "missing.trees does not exist"),
         (["--train", "missing.trees"], "missing.trees: no such file"),
         (["--vectors", "no_such_vectors"], "no_such_vectors"),

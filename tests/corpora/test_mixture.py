@@ -1,3 +1,4 @@
+import gzip
 from collections import Counter
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from spacy_npc.corpora.mixture import Mixture, Source
 
 def write(path, prefix, count, encoding="utf-8", end="\n"):
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes("".join(f"(S (N {prefix}{n})){end}" for n in range(count)).encode(encoding))
+    path.write_bytes("".join(f"(TOP (N {prefix}{n})){end}" for n in range(count)).encode(encoding))
     return path
 
 
@@ -37,9 +38,23 @@ def test_trees_come_by_weight_and_each_once_a_pass(tmp_path):
 
 
 def test_a_bad_line_is_named(tmp_path):
-    (tmp_path / "bad.trees").write_text("(S (N a))\n(S\n  (N b))\n")
-    with pytest.raises(NpcError, match=r"bad\.trees, line 2: .*one tree a line"):
+    (tmp_path / "bad.trees").write_text("(TOP (N a))\n(TOP (S b (N c)))\n")
+    with pytest.raises(NpcError, match=r"bad\.trees, line 2"):
         list(Mixture([Source(tmp_path / "bad.trees")], 0).sample(9))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "(TOP (N é))\n(TOP (-NONE- *))\n(TOP (N b))".encode(),
+        "(TOP (N é))\r(TOP (N b))".encode("utf-16"),
+        "(TOP (N é))\r(TOP (N b))".encode(),
+        gzip.compress("# A comment\n( (S\n  (N é)))\n(N b)".encode()),
+    ],
+)
+def test_any_tree_file_is_a_source_and_wordless_trees_are_left_out(tmp_path, data):
+    (tmp_path / "trees").write_bytes(data)
+    assert words(Mixture([Source(tmp_path / "trees")], 0).sample(9)) == ["é", "b"]
 
 
 def test_sources_are_written_with_weight_and_limit():

@@ -61,7 +61,9 @@ def assert_overfits_and_reloads(nlp, folder):
     loaded = spacy.load(folder)
     for copy in (loaded, pickle.loads(pickle.dumps(loaded))):
         assert list(map(everything, parse_gold(copy))) == list(map(everything, docs))
-    for doc in nlp.pipe(["the  assets\nare sold. Run \u200b [SEP]\n", "", " "]):
+    for doc in nlp.pipe(
+        ["the  assets\nare sold. Run \u200b [SEP]\n", "", " ", "🦉 \x00 :-) " * 120]
+    ):
         assert_covers(doc)
 
 

@@ -205,3 +205,12 @@ def test_trees_do_not_depend_on_batch_size_or_order(english):
     ] == together
     assert [printed(english(text)._.parse) for text in texts] == together
     assert gc.isenabled()
+
+
+def test_weights_for_other_actions_are_refused(saved, tmp_path):
+    file = shutil.copytree(saved, tmp_path / "copy") / "npc_parser/cfg.json"
+    settings = json.loads(file.read_text())
+    settings["actions"]["nodes"].append(["LEAF", "NEW", False])
+    file.write_text(json.dumps(settings))
+    with pytest.raises(NpcError, match=r"model is truncated or damaged.*actions"):
+        spacy.load(tmp_path / "copy")

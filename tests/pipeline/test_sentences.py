@@ -15,6 +15,8 @@ from tests.pipeline.helpers import BLANK
         "Mr. Smith paid $3.50 ... and left.|$5 is less.",
         "A Heading\n\n|The text\ngoes on\n\nand on.",
         "What?!|No.",
+        "It costs money.|#1 is best.|- Next item",
+        "1. Introduction\n\n|12. We have 3.|Go.",
         "\n\nOwls hunt.\n\n",
     ],
 )

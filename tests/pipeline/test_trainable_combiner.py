@@ -102,6 +102,13 @@ def test_it_is_the_same_after_saving_or_pickling(trained, tmp_path):
     assert outputs(pickle.loads(pickle.dumps(trained))) == GOLD
 
 
+@pytest.mark.parametrize("words", [["."], ["\u200b", "\x00"], ["🦉", "a\nb", ":-)"], ["x"] * 300])
+def test_any_words_get_a_tree(trained, words):
+    doc = doc_from_words(trained.vocab, [words])
+    doc._.parses["left"] = doc._.parses["right"] = [{("NP", 0, len(words)): 1.0}]
+    assert [leaf.span.text for leaf in trained(doc)._.parse[0].leaves] == words
+
+
 def test_the_beam_can_be_set_on_loading(trained, tmp_path):
     trained.to_disk(tmp_path)
     nlp = spacy.load(tmp_path, config={"components.npc_combiner.model.beam_width": 1})

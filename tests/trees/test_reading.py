@@ -1,9 +1,12 @@
 import gzip
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from spacy_npc.errors import NpcError, NpcWarning
 from spacy_npc.trees.reading import parse_tree, read_trees, scan_trees
+from spacy_npc.trees.tree import is_well_formed
 from spacy_npc.trees.writing import format_tree
 
 BARE = "(S (NP (NNS Owls)) (VP (VBP hunt)))"
@@ -143,3 +146,26 @@ def test_the_unbalanced_masc_file_is_read_with_its_lines_named(shared):
         trees = read_trees(shared / "treebanks/masc/enron-thread-159550.mrg")
     assert "enron-thread-159550.mrg, line 349" in str(caught[0].message)
     assert len(trees) > 20
+
+
+PIECES = [b"(", b")", b" ", b"\n", b"S", b"(N a)", b"\xff\xfe", b"\x1f\x8b", b"\0", b"#", b"<S>"]
+
+
+@pytest.mark.filterwarnings("ignore::spacy_npc.NpcWarning")
+@settings(max_examples=400)
+@given(st.binary() | st.lists(st.sampled_from(PIECES) | st.binary(max_size=2)).map(b"".join))
+def test_arbitrary_bytes_give_trees_or_our_own_error(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "arbitrary.mrg"
+    path.write_bytes(data)
+    try:
+        assert all(tree.words and is_well_formed(tree) for tree in read_trees(path))
+    except NpcError as error:
+        assert "arbitrary.mrg" in str(error)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_past_the_limit_is_refused(read, monkeypatch, pack):
+    monkeypatch.setattr("spacy_npc.files.MAX_FILE_SIZE", 500)
+    assert len(read(pack(f"{BARE}\n".encode() * 13))) == 13
+    with pytest.raises(NpcError, match=r"a\.mrg is over 500 characters.*Split"):
+        read(pack(f"{BARE}\n".encode() * 14))

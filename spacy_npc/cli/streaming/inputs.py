@@ -43,6 +43,7 @@ _INPUT_FILES = FileKind(
         re.IGNORECASE,
     ),
 )
+_NESTED_LABELS = re.compile(r"\s*\([A-Z0-9]* ?\([A-Z]+\b")
 _TREE_OPENING = re.compile(r"\s*\(\s*(?:[A-Z][^\s()]*\s*)?(?:\(|$)")
 _TREEBANK_HEADER = ("#", ";", "%", "//", "*x*", "<")
 _LINES_TO_GUESS_FROM = 200
@@ -149,6 +150,8 @@ class Inputs:
             kind = InputFormat.JSONL
         elif self.look_for_trees and not self._one_sentence and _TREE_OPENING.match(line):
             kind = InputFormat.TREES
+        elif _NESTED_LABELS.match(line):
+            warn(f"{line[:30]!r} is read as text. If the input is trees, give --from trees.")
         return kind, chain(seen, lines)
 
     def _texts(self, lines: Iterator[str], source: str) -> Iterator[Record]:

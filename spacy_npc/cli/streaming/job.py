@@ -89,7 +89,10 @@ class Job:
         parsed = iter(self.nlp.pipe(pieces, batch_size=len(batch)))
         docs = [_joined(list(islice(parsed, len(each)))) for each in by_record]
         if any(doc._.parse is None and doc.text.strip() for doc in docs):
-            raise NpcError(f"'{self.model}' sets no doc._.parse. Add npc_combiner to the pipeline.")
+            raise NpcError(
+                f"'{self.model}' sets no doc._.parse. Leave out --model, or in Python add "
+                "npc_combiner to that pipeline and save it with nlp.to_disk."
+            )
         return docs
 
     def _pieces(self, record: Record) -> list["Doc"]:

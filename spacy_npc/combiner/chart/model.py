@@ -3,8 +3,9 @@
 import math
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from random import Random
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spacy_npc.combiner.ballot import Ballot
+from spacy_npc.combiner.chart.grammar import missing_phrases, usual_parents
 from spacy_npc.combiner.chart.mixer import Mixer
 from spacy_npc.combiner.chart.practice import varied_panel
 from spacy_npc.combiner.chart.reader import SpanReader, gold_proposals, label_name
@@ -19,19 +21,21 @@ from spacy_npc.combiner.chart.slate import Slate
 from spacy_npc.combiner.cores import Proposal
 from spacy_npc.combiner.panel import Panel
 from spacy_npc.trees.batching import batches_by_length
-from spacy_npc.trees.tree import UNKNOWN_LABEL, Tree
+from spacy_npc.trees.tree import UNKNOWN_LABEL, UNKNOWN_TAG, Tree
 
 _BATCH_WORDS = 2500
 _NEGLIGIBLE = 0.02
 _MOST_DOUBLINGS = 2
+_FAMILIAR = 0.7
 
 
-def survey_trees(gold: Sequence[Tree]) -> dict[str, list[str]]:
+def survey_trees(gold: Sequence[Tree]) -> dict[str, Any]:
     labels = Counter(label_name(each) for tree in gold for each in gold_proposals(tree))
     # Parsers write X for what they cannot label, and the mixer should learn to doubt it.
     return {
         "labels": sorted({UNKNOWN_LABEL, *labels}),
         "tags": sorted({tag for tree in gold for tag in tree.tags}),
+        "parents": usual_parents(gold),
     }
 
 
@@ -48,6 +52,7 @@ class ChartCombiner(nn.Module):
         vocabulary: dict[str, Any],
         labels: Sequence[str],
         tags: Sequence[str],
+        parents: Mapping[str, Sequence[str]],
         span_width: int,
         mixer_width: int,
         rounds: int,
@@ -65,6 +70,7 @@ class ChartCombiner(nn.Module):
         self.mixer = Mixer(
             labels=len(labels), width=mixer_width, rounds=rounds, dropout=mixer_dropout
         )
+        self.parents = parents
         self.reader_share, self.variety = reader_share, variety
         self.deference, self.temperature = deference, temperature
 
@@ -103,12 +109,43 @@ class ChartCombiner(nn.Module):
         self.train()
         return slate
 
+    def familiarity(self, words: Iterable[str]) -> float:
+        """The share of the words, numbers and symbols aside, that it met in training."""
+        encoder: Any = self.reader.encoder
+        known = [encoder.vocabulary.knows(word) for word in words if word.isalpha()]
+        return fmean(known or [1])
+
+    def _knows_scheme(self, panel: Panel) -> bool:
+        """Whether the members write the labels, and the language, that it was trained on."""
+        known, tags = self.reader.label_numbers, self.reader.tag_numbers
+        lead = 0.0
+        for analysis, weight in zip(panel.analyses, panel.weights):
+            best = analysis.candidates[0]
+            new = sum([analysis.brackets[node][0] not in known for node in best.nodes])
+            lead += weight * (len(best.nodes) - 2 * new)
+            new_tags = sum([tag not in tags and tag != UNKNOWN_TAG for tag in best.tags])
+            if 3 * new_tags >= len(analysis) and self.familiarity(analysis.words) < _FAMILIAR:
+                return False
+        return lead >= 0
+
     def combine(self, panels: Sequence[Panel]) -> list[Tree | None]:
+        """Trees of another scheme are left to the vote."""
         trees: list[Tree | None] = [None] * len(panels)
-        for index, ballot, confidences in self._weigh(panels):
-            scores = self._deferring(ballot, confidences)
-            trees[index] = ballot.elect(confidences, panels[index].threshold, scores)
+        known = [index for index, panel in enumerate(panels) if self._knows_scheme(panel)]
+        for rank, ballot, confidences in self._weigh([panels[index] for index in known]):
+            trees[known[rank]] = self._elect(panels[known[rank]], ballot, confidences)
         return trees
+
+    def _elect(self, panel: Panel, ballot: Ballot, confidences: dict[Proposal, float]) -> Tree:
+        if panel.retired:
+            allowed = (p for p in confidences if p in ballot.votes or p[0][0] not in panel.retired)
+            confidences = {proposal: confidences[proposal] for proposal in allowed}
+        scores = self._deferring(ballot, confidences)
+        tree = ballot.elect(confidences, panel.threshold, scores)
+        if missing := missing_phrases(tree, ballot.cores, confidences, self.parents):
+            barely = dict.fromkeys(missing, panel.threshold + 1e-6)
+            tree = ballot.elect(confidences, panel.threshold, scores | barely)
+        return tree
 
     def _deferring(
         self, ballot: Ballot, confidences: dict[Proposal, float]

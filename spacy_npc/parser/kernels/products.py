@@ -8,6 +8,7 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from spacy_npc.parser.kernels.caching import cached_kernel
 from spacy_npc.parser.kernels.tile import COLUMNS, ROWS, multiply_tile
 
 _ROWS_IN_CACHE = 16 * ROWS
@@ -45,11 +46,16 @@ def pack(weight: Tensor, bias: Tensor | None = None) -> Packed:
 
 def project(values: Tensor, layer: Packed) -> Tensor:
     """(rows, inputs) to (rows, outputs)"""
-    output = multiply(values.contiguous().numpy(), layer)
+    output = _multiply_from_python(values.contiguous().numpy(), layer)
     return torch.from_numpy(output[: len(values), : layer.width])
 
 
-@njit(cache=True, nogil=True)
+@cached_kernel
+def _multiply_from_python(values: np.ndarray, layer: Packed) -> np.ndarray:
+    return multiply(values, layer)
+
+
+@njit
 def new_buffers(rows: int, layer: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Inputs, their scales and outputs, in whole tiles."""
     rows += -rows % ROWS
@@ -60,7 +66,7 @@ def new_buffers(rows: int, layer: Packed) -> tuple[np.ndarray, np.ndarray, np.nd
     )
 
 
-@njit(cache=True, nogil=True)
+@njit
 def multiply_integers(
     inputs: np.ndarray, scales: np.ndarray, rows: int, layer: Packed, output: np.ndarray
 ) -> None:
@@ -71,7 +77,7 @@ def multiply_integers(
                 multiply_tile(inputs, scales, panels, own_scales, bias, output, row, panel)  # type: ignore[call-arg]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def multiply(values: np.ndarray, layer: Packed) -> np.ndarray:
     """The result has spare rows and columns."""
     inputs, scales, output = new_buffers(len(values), layer)

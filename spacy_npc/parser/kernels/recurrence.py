@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from spacy_npc.parser.kernels.caching import cached_kernel
 from spacy_npc.parser.kernels.products import Packed, multiply, multiply_integers, new_buffers
 
 
@@ -22,7 +23,7 @@ class Timetable(NamedTuple):
         return cls((sizes.cumsum() - sizes)[order], sizes[order])
 
 
-@njit(cache=True, inline="always", error_model="numpy")
+@njit(inline="always", error_model="numpy")
 def sigmoid(value: np.float32) -> np.float32:
     """With exp(-x) as the 64th power of a Taylor series, which vectorises where libm's does not."""
     f = np.float32
@@ -36,7 +37,7 @@ def sigmoid(value: np.float32) -> np.float32:
     return f(1) / (f(1) + power * power)
 
 
-@njit(cache=True, fastmath={"contract", "nsz"}, error_model="numpy")
+@njit(fastmath={"contract", "nsz"}, error_model="numpy")
 def _step(gates: np.ndarray, fresh: np.ndarray, cell: np.ndarray, state: np.ndarray) -> None:
     """Gates are in torch's order: input, forget, candidate, output. tanh(x) = 2 sigmoid(2x) - 1."""
     width, one, two = len(cell), np.float32(1), np.float32(2)
@@ -54,7 +55,7 @@ def _step(gates: np.ndarray, fresh: np.ndarray, cell: np.ndarray, state: np.ndar
         state[at] = output[at] * (two * sigmoid(two * cell[at]) - one)
 
 
-@njit(cache=True, nogil=True)
+@cached_kernel
 def run_lstm(
     vectors: np.ndarray,
     timetable: Timetable,

@@ -131,6 +131,7 @@ def test_members_without_any_phrase():
 
 def test_deference_grows_with_the_heaviest_members_lead(trained):
     network = copy.deepcopy(trained[0])
+    network.parents = {}
     blind = GOLD[0].relabelled(lambda label: None if label == "NP" else label)
 
     def has_noun_phrases(deference, weights):

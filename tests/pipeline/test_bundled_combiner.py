@@ -1,0 +1,84 @@
+"""The default pipeline as applications meet it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from time import sleep
+
+import pytest
+import spacy
+from spacy.tokens import Doc
+
+from spacy_npc import NpcWarning
+from spacy_npc.trees.reading import parse_tree
+from tests.pipeline.helpers import printed
+
+OWLS = "(TOP (S (NP (DT The) (NNS owls)) (VP (VBP hunt) (NP (NNS mice))) (. .)))"
+
+
+def bare(**config):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("npc_combiner", config=config)
+    return nlp
+
+
+def test_a_verb_keeps_its_phrase(english):
+    texts = [
+        f"{verb} {rest}." for verb in ("Close", "Clean", "Lock") for rest in ("it", "the door")
+    ]
+    verbs = [t for doc in english.pipe([*texts, "Do it"]) for t in doc if t.tag_ == "VB"]
+    assert len(verbs) > 4 and {verb._.parse.parent.label for verb in verbs} == {"VP"}
+
+
+def test_one_phrase_covers_the_sentence_with_its_punctuation(english):
+    for doc in english.pipe(["Best regards,", "Hi Tom,", "Cheers,", "Lock your phone."]):
+        assert len(doc._.parse[0].children) == 1, doc._.parse
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        "(TOP (S (NP (ART Der) (NN Hund)) (VVFIN jagt) (NP (NN Mäuse)) (PP (APPR im) (NN Wald))))",
+        "(TOP (CL (ARG (DT The) (NNS owls)) (VBP hunt) (ARG (NNS mice)) (MOD (RB often))))",
+    ],
+)
+def test_another_scheme_is_left_as_it_is(tree):
+    nlp = bare(members=["a", "b"])
+    doc = Doc(nlp.vocab, words=list(parse_tree(tree).words))
+    doc._.parses["a"] = doc._.parses["b"] = [tree]
+    assert printed(nlp(doc)._.parse) == [tree]
+
+
+def test_a_label_that_is_mapped_away_stays_away(cli, tmp_path):
+    doc = bare(label_maps={"npc_parser": {"VP": None}})("The assets are sold.")
+    assert doc._.parse.find("NP") and not doc._.parse.find("VP")
+    (tmp_path / "a").write_text(OWLS)
+    output = cli("combine", tmp_path / "a", tmp_path / "a", "--map", "VP=").out
+    assert "(NP" in output and "(VP" not in output
+
+
+def test_a_combiner_sourced_without_its_parser_still_parses():
+    source, nlp = spacy.blank("en"), spacy.blank("en")
+    source.add_pipe("npc_parser")
+    source.add_pipe("npc_combiner")
+    nlp.add_pipe("npc_combiner", source=source)
+    with pytest.warns(NpcWarning, match="the bundled parser stands in"):
+        assert printed(nlp("The owls hunt mice.")._.parse) == [OWLS]
+
+
+@pytest.mark.parametrize("trial", range(3))
+def test_threads_may_share_a_fresh_pipeline(english, trial):
+    text, nlp = "The assets are sold at a loss, he said.", bare()
+    docs = [nlp.make_doc(text) for _ in range(12)]
+
+    def parse(rank):
+        sleep(0.01 * rank * trial)  # so that some arrive while the weights load
+        return printed(nlp(docs[rank])._.parse)
+
+    with ThreadPoolExecutor(len(docs)) as threads:
+        assert list(threads.map(parse, range(len(docs)))) == [printed(english(text)._.parse)] * 12
+
+
+def test_a_pipeline_that_votes_is_no_chart_combiner(cli, tmp_path):
+    bare(method="vote", members=["a"]).to_disk(tmp_path / "voting")
+    (tmp_path / "a").write_text(OWLS)
+    result = cli("combine", tmp_path / "a", "--method", "chart", "--model", tmp_path / "voting")
+    assert "set to use no model" in result.err
