@@ -234,6 +234,15 @@ commands:
         training/${vars.corpus}/mixed/model-best
         --output metrics/${vars.corpus}-mixed.json --gpu-id ${vars.gpu_id}
 
+  - name: "train-teacher"
+    help: "Fine-tune a transformer on all of english's training trees, weighted to everyday text"
+    script:
+      - >-
+        python -m spacy_npc fit configs/accuracy.cfg --augment
+        --train corpus/english/train.masc.trees=4 --train corpus/english/train.gum.trees=2
+        --train corpus/english/train.craft.trees --train corpus/english/extra.trees
+        --dev corpus/english/dev.trees --output training/english/teacher --gpu-id ${vars.gpu_id}
+
   - name: "paper-collect"
     help: "Prepare the treebank, and line other parsers' trees up with it"
     script:

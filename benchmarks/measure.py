@@ -21,6 +21,7 @@ from spacy_npc.trees.tree import Tree
 
 FIRST_SENTENCE = ("The", "assets", "are", "sold", ".")
 LATENCY_SENTENCES = 60
+SHORT_RUN_SECONDS = 15  # a shorter run is repeated, against noise
 Sentences = Sequence[tuple[str, ...]]
 # From sentences to the seconds that they took, and their trees if the system gives any.
 Run = Callable[[Sentences], tuple[float, list[Tree]]]
@@ -87,8 +88,13 @@ def measure_system(job: dict[str, Any]) -> dict[str, float]:
     singles = sentences[:: len(sentences) // LATENCY_SENTENCES]
     figures["latency"] = 1000 * median(run([words])[0] for words in singles)
     seconds, trees = run(sentences)
-    figures["rate"] = sum(map(len, sentences)) / seconds
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    times = [seconds]
+    while seconds < SHORT_RUN_SECONDS and len(times) < 3:
+        run = build(job)  # afresh, so that no word is cached
+        run([FIRST_SENTENCE])
+        times.append(run(sentences)[0])
+    figures["rate"] = sum(map(len, sentences)) / median(times)
     figures["megabytes"] = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     if counts := list(map(compare, masc + craft, trees)):
         parts = {"f1": counts, "masc": counts[: len(masc)], "craft": counts[len(masc) :]}
@@ -109,7 +115,7 @@ def measure_encoder(job: dict[str, Any]) -> dict[str, float]:
     sentences = [sentence for doc in docs for sentence in sentences_of(doc)]
     parser.analyse(sentences[:1])
     encoder, scorer = (
-        shim_of(layer).module for layer in parser.model.walk("dfs_pre") if layer.shims
+        shim_of(layer).module for layer in parser.model.walk(order="dfs_pre") if layer.shims
     )
     layers = (encoder.layers, scorer.bottleneck, scorer.minor, scorer.major)
     weights = sum(each.numel() for layer in layers for each in layer.parameters())

@@ -4,6 +4,7 @@ Brackets are scored one by one. Where rival labels or extents split the belief, 
 leave a verb directly under S, say. That does F1 no harm, but applications rely on such shapes.
 """
 
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -50,20 +51,22 @@ def missing_phrases(
         return []
     chosen = set(cores.proposals(tree.brackets))
     spare = [p for p, value in confidences.items() if value >= _PLAUSIBLE and p not in chosen]
-    spare.sort(key=lambda proposal: -confidences[proposal])
+    spare.sort(key=_start)
+    spans = sorted({(start, end) for (_, start, end), _ in chosen})
     added: list[Proposal] = []
     for word, tag, (_, first, last) in misplaced:
-        for proposal in spare:
-            label, start, end = proposal[0]
-            if first <= start <= word < end <= last and label in usual[tag]:
-                if proposal not in chosen and any(_cross(proposal, each) for each in chosen):
-                    continue
-                chosen.add(proposal)
-                added.append(proposal)
+        # Only what starts within the word's parent matters, which keeps long sentences cheap.
+        near = spare[bisect_left(spare, first, key=_start) : bisect_right(spare, word, key=_start)]
+        homes = [p for p in near if word < p[0][2] <= last and p[0][0] in usual[tag]]
+        inside = spans[bisect_left(spans, (first, 0)) : bisect_left(spans, (last, 0))]
+        for home in sorted(homes, key=lambda proposal: -confidences[proposal]):
+            _, start, end = home[0]
+            if not any(start < a < end < b or a < start < b < end for a, b in inside):
+                insort(spans, (start, end))
+                added.append(home)
                 break
     return added
 
 
-def _cross(one: Proposal, other: Proposal) -> bool:
-    (_, a, b), (_, c, d) = one[0], other[0]
-    return a < c < b < d or c < a < d < b
+def _start(proposal: Proposal) -> int:
+    return proposal[0][1]
