@@ -70,13 +70,17 @@ def plot(results: dict[str, dict[str, float]], path: Path) -> None:
 
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
     figure, axes = pyplot.subplots(figsize=(7, 3.6), layout="constrained")
+    lines: dict[str, dict[str, tuple[float, float]]] = {}
     for name, figures in results.items():
         if "f1" in figures:
-            point = figures["rate"], figures["f1"]
-            axes.plot(*point, "o", color="dimgray" if name == "benepar" else "tab:blue")
-            axes.annotate(name, point, xytext=(6, -3), textcoords="offset points")
+            system, _, beam = name.partition(", beam ")
+            lines.setdefault(system, {})[beam] = figures["rate"], figures["f1"]
+    for system, points in lines.items():
+        axes.plot(*zip(*points.values()), "o-", color="gray" if system == "benepar" else "tab:blue")
+        label = f"{system}, beams {', '.join(reversed(points))}" if len(points) > 1 else system
+        axes.annotate(label, max(points.values()), xytext=(6, -3), textcoords="offset points")
     axes.set(xscale="log", xlabel="Words a second, one thread", ylabel="F1")
-    axes.set_xlim(right=axes.get_xlim()[1] * 2.5)
+    axes.set_xlim(right=axes.get_xlim()[1] * 6)
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_formatter(ticker.NullFormatter())
