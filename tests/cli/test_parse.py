@@ -58,7 +58,7 @@ class TestInput:
 
     def test_files_folders_globs_and_formats_keep_their_order(self, cli):
         Path("d").mkdir()
-        Path("d/1.TXT.gz").write_bytes(gzip.compress(b"One"))
+        Path("d/1.TXT.gz").write_bytes(gzip.compress(b"One", mtime=0))
         Path("d/2.jsonl").write_text(jsonl({"text": "Two"}))
         Path("d/logo.png").write_bytes(b"\0")
         Path("3.mrg").write_text("( (NP (-NONE- *)\n (CD Three)))")

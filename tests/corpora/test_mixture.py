@@ -49,7 +49,7 @@ def test_a_bad_line_is_named(tmp_path):
         "(TOP (N é))\n(TOP (-NONE- *))\n(TOP (N b))".encode(),
         "(TOP (N é))\r(TOP (N b))".encode("utf-16"),
         "(TOP (N é))\r(TOP (N b))".encode(),
-        gzip.compress("# A comment\n( (S\n  (N é)))\n(N b)".encode()),
+        gzip.compress("# A comment\n( (S\n  (N é)))\n(N b)".encode(), mtime=0),
     ],
 )
 def test_any_tree_file_is_a_source_and_wordless_trees_are_left_out(tmp_path, data):
