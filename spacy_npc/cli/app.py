@@ -20,7 +20,7 @@ from spacy_npc.cli.fit import fit
 from spacy_npc.cli.inspect import inspect
 from spacy_npc.cli.parse import parse
 from spacy_npc.cli.prepare import prepare
-from spacy_npc.cli.raw_text import label, vectors
+from spacy_npc.cli.raw_text import label, transformer_vectors, vectors
 from spacy_npc.cli.report import report
 from spacy_npc.cli.search import search
 from spacy_npc.cli.tune import tune
@@ -71,6 +71,7 @@ app.command()(prepare)
 app.command()(fit)
 app.command()(label)
 app.command()(vectors)
+app.command()(transformer_vectors)
 app.command()(candidates)
 app.command()(jackknife)
 for step in (train_combiner, assemble, collect, compare):

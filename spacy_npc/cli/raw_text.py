@@ -1,4 +1,4 @@
-"""`spacy-npc label` and `spacy-npc vectors`: what training takes from unlabelled text."""
+"""What training takes from unlabelled text: `label`, `vectors` and `transformer-vectors`."""
 
 import hashlib
 import re
@@ -125,3 +125,22 @@ def vectors(
     )
     save_pipeline(saved, output)
     print(f"{output}: {len(saved.vocab.vectors):,} vectors of width {width}")
+
+
+def transformer_vectors(
+    name: Annotated[str, typer.Argument(help="A model on the Hugging Face Hub, or a folder.")],
+    output: Folder,
+    lang: Annotated[str, typer.Option(help="The saved pipeline's language.")] = "en",
+) -> None:
+    """Save a transformer's embeddings of whole words as a pipeline with vectors.
+
+    Example: spacy-npc transformer-vectors FacebookAI/roberta-base -o vectors
+    """
+    from spacy_npc.corpora.vectors import take_transformer_vectors
+    from spacy_npc.pipeline.loading import blank_pipeline, require_room_for_pipeline, save_pipeline
+
+    require_room_for_pipeline(output)
+    nlp = blank_pipeline(lang)
+    take_transformer_vectors(name, nlp.vocab)
+    save_pipeline(nlp, output)
+    print(f"{output}: {len(nlp.vocab.vectors):,} vectors of width {nlp.vocab.vectors_length}")

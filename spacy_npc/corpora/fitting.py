@@ -1,6 +1,7 @@
 """Training from a spaCy config on a stream of trees. Unlike `spacy train`, it resumes."""
 
 import hashlib
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
 from spacy.training.loop import create_evaluation_callback
 from spacy.util import load_config, load_model_from_config, registry, resolve_dot_names
-from thinc.api import ConfigValidationError, fix_random_seed
+from thinc.api import ConfigValidationError, Model, fix_random_seed
 from tqdm import tqdm
 
 from spacy_npc.corpora.augmenting import Augmenter, without_stop
@@ -21,6 +22,7 @@ from spacy_npc.corpora.checkpoints import Progress, load_checkpoint, read_progre
 from spacy_npc.corpora.mixture import Mixture, Source
 from spacy_npc.errors import NpcError
 from spacy_npc.paths import checksum
+from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.corpus import example_of
 from spacy_npc.pipeline.loading import save_pipeline
 from spacy_npc.trees.tree import Tree
@@ -28,6 +30,7 @@ from spacy_npc.trees.tree import Tree
 BEST, LAST, _CHECKPOINT = "model-best", "model-last", "checkpoint"
 
 _UNSUPPORTED = {"frozen_components": [], "annotating_components": [], "accumulate_gradient": 1}
+_NAMES_INPUT = re.compile(r"^paths\.|\.(?:source|vectors)$")
 _BLOCK_TREES = 2000
 # From each source, to find the labels and the vocabulary.
 _SAMPLE_TREES, _VARIED_TREES = 100_000, 10_000
@@ -53,7 +56,7 @@ class Plan:
 class Run:
     def __init__(self, plan: Plan, output: Path, *, overwrite: bool = False) -> None:
         self.plan, self.output = plan, output
-        self.nlp = _blank_pipeline(plan)
+        self.nlp, self._written = _blank_pipeline(plan)
         self._config = self.nlp.config.interpolate()
         self._training = registry.resolve(self._config["training"], schema=ConfigSchemaTraining)
         self.steps, self._seed = self._training["max_steps"], self._training["seed"] or 0
@@ -63,14 +66,14 @@ class Run:
             if self._training[key] != plain:
                 raise NpcError(f"{plan.config} sets training.{key}, which needs `spacy train`.")
         self._mixture = Mixture(plan.sources, self._seed)
-        self._augment = Augmenter(self.nlp) if plan.augment else lambda tree, _: tree
+        self._augmenter = Augmenter(self.nlp) if plan.augment else None
         self.progress = self._claim(overwrite)
 
     def _claim(self, overwrite: bool) -> Progress:
-        written = load_config(self.plan.config, dict(self.plan.overrides)).to_str()
-        named = (Path(value) for value in self.plan.overrides.values() if isinstance(value, str))
-        read = checksum(path for path in named if path.name and path.exists())  # dev, source...
-        described = repr([written, read, self._mixture.describe(), self.plan.augment])
+        overrides = self.plan.overrides.items()
+        named = (Path(value) for key, value in overrides if value and _NAMES_INPUT.search(key))
+        read = checksum(path for path in named if path.exists())
+        described = repr([self._written, read, self._mixture.describe(), self.plan.augment])
         fresh = Progress(hashlib.sha256(described.encode()).hexdigest())
         try:
             saved = read_progress(self.output / _CHECKPOINT)
@@ -98,8 +101,7 @@ class Run:
         with tqdm(desc="Training", total=self.steps, initial=progress.step, disable=None) as bar:
             for batch in self._batches():
                 fix_random_seed(self._seed + progress.step)
-                nlp.update(batch, drop=self._training["dropout"], sgd=optimizer, losses=losses)
-                optimizer.step_schedules()
+                self._update(batch, losses)
                 progress.step += 1
                 bar.update()
                 is_last = progress.step == self.steps
@@ -115,6 +117,18 @@ class Run:
                 if is_last:
                     return
 
+    @collector_paused()
+    def _update(self, batch: list[Example], losses: dict[str, float]) -> None:
+        """`nlp.update` without its copies of the Docs, which only annotating components need."""
+        optimizer = self._training["optimizer"]
+        pipes: list[Any] = [pipe for _, pipe in self.nlp.pipeline if hasattr(pipe, "update")]
+        for pipe in pipes:
+            pipe.update(batch, drop=self._training["dropout"], sgd=None, losses=losses)
+        for pipe in pipes:
+            if getattr(pipe, "is_trainable", False) and isinstance(pipe.model, Model):
+                pipe.finish_update(optimizer)
+        optimizer.step_schedules()
+
     def _start(self) -> None:
         optimizer = self._training["optimizer"]
         if self.progress.step:
@@ -122,9 +136,9 @@ class Run:
             return
         fix_random_seed(self._seed)
         trees = list(self._mixture.sample(_SAMPLE_TREES))
-        if self.plan.augment:  # which can call for actions of its own
+        if self._augmenter:  # which can call for actions of its own
             varied = trees[:: 1 + len(trees) // _VARIED_TREES]
-            trees += map(without_stop, map(Augmenter(self.nlp).retokenised, varied))
+            trees += map(without_stop, map(self._augmenter.retokenised, varied))
         if not trees:
             raise NpcError("No training tree has a word. Check the files.")
         self.nlp.initialize(lambda: self._examples(trees), sgd=optimizer)
@@ -133,23 +147,30 @@ class Run:
         return (example_of(self.nlp, tree) for tree in trees)
 
     def _batches(self) -> Iterator[list[Example]]:
-        progress, size = self.progress, min(_BLOCK_TREES, 10 * len(self._mixture))
+        progress = self.progress
         while True:
-            random = Random(f"{self._seed} {progress.block}")
-            trees = self._mixture.block(progress.block, size)
-            trees = [self._augment(t, random) for t in trees if 0 < len(t) <= self.plan.max_length]
-            if not trees:
-                raise NpcError(
-                    f"The training trees are all empty or over {self.plan.max_length} words. Give "
-                    "trees of single sentences."
-                )
-            random.shuffle(trees)
-            batches = list(self._training["batcher"](self._examples(trees)))
-            random.shuffle(batches)
+            batches = self._block(progress.block)
             while progress.batch < len(batches):
                 progress.batch += 1
                 yield batches[progress.batch - 1]
             progress.block, progress.batch = progress.block + 1, 0
+
+    @collector_paused()
+    def _block(self, number: int) -> list[list[Example]]:
+        random = Random(f"{self._seed} {number}")
+        trees = self._mixture.block(number, min(_BLOCK_TREES, 10 * len(self._mixture)))
+        trees = [tree for tree in trees if 0 < len(tree) <= self.plan.max_length]
+        if not trees:
+            raise NpcError(
+                f"The training trees are all empty or over {self.plan.max_length} words. Give "
+                "trees of single sentences."
+            )
+        if self._augmenter:
+            trees = [self._augmenter(tree, random) for tree in trees]
+        random.shuffle(trees)
+        batches = list(self._training["batcher"](self._examples(trees)))
+        random.shuffle(batches)
+        return batches
 
     def _evaluate_and_save(self, evaluate: Any, is_last: bool) -> dict[str, Any]:
         with self.nlp.use_params(self._training["optimizer"].averages):
@@ -162,12 +183,14 @@ class Run:
         return scores
 
 
-def _blank_pipeline(plan: Plan) -> Language:
+def _blank_pipeline(plan: Plan) -> tuple[Language, str]:
+    """And its config as written, without the defaults, which another release may add to."""
     if not plan.config.is_file():
         raise NpcError(f"{plan.config}: no such file. Name a config, such as one in configs/.")
     try:
         config = load_config(plan.config, dict(plan.overrides))
-        return load_model_from_config(config, auto_fill=True)
+        written = config.to_str()
+        return load_model_from_config(config, auto_fill=True), written
     except ConfigValidationError as error:
         cause = " ".join(str(error).split())[:400]
         raise NpcError(f"{plan.config}: {cause} Correct the config or the overrides.") from None

@@ -1,10 +1,11 @@
-"""word2vec vectors from unlabelled text."""
+"""Word vectors: word2vec's from unlabelled text, or a transformer's."""
 
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 from spacy.tokens import Doc
 from spacy.vectors import Vectors
 from spacy.vocab import Vocab
@@ -12,6 +13,7 @@ from spacy.vocab import Vocab
 from spacy_npc.errors import NpcError
 from spacy_npc.parser.vocabulary import rare_word_keys, vector_key
 from spacy_npc.pipeline.sentences import sentences_of
+from spacy_npc.pipeline.transformer_architecture import require_transformers
 
 # The occurrences that a class of rare words needs to get a vector.
 _CLASS_COUNT = 30
@@ -57,6 +59,19 @@ def train_vectors(
         if not len(model.wv):
             raise NpcError("The text has too few words to train vectors on. Give more.")
         model.train(corpus_file=str(tokens), total_words=model.corpus_total_words, epochs=epochs)
-    keys = [vocab.strings.add(word) for word in model.wv.index_to_key]
-    centred = model.wv.vectors - model.wv.vectors.mean(axis=0)
-    vocab.vectors = Vectors(strings=vocab.strings, data=centred, keys=keys)
+    _set_centred(vocab, model.wv.index_to_key, model.wv.vectors)
+
+
+def take_transformer_vectors(name: str, vocab: Vocab) -> None:
+    require_transformers()
+    from spacy_npc.parser.transformer import load_word_embeddings
+
+    words, embeddings = load_word_embeddings(name)
+    if not words:
+        raise NpcError(f"'{name}' has no whole words among its pieces. Name another transformer.")
+    _set_centred(vocab, words, embeddings.numpy())
+
+
+def _set_centred(vocab: Vocab, words: list[str], vectors: np.ndarray) -> None:
+    keys = [vocab.strings.add(word) for word in words]
+    vocab.vectors = Vectors(strings=vocab.strings, data=vectors - vectors.mean(axis=0), keys=keys)

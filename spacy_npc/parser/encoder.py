@@ -6,10 +6,35 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from spacy_npc.parser.kernels.layers import KeepsPacked
+from spacy_npc.parser.dropout import Dropout
+from spacy_npc.parser.kernels.layers import KeepsPacked, Linear
 from spacy_npc.parser.kernels.products import kernels_suit, pack
 from spacy_npc.parser.kernels.recurrence import Timetable, run_lstm
 from spacy_npc.parser.vocabulary import UNKNOWN, Vocabulary
+
+
+class PretrainedVectors(nn.Module):
+    """Frozen, behind a learned projection, so that words unseen in training gain from them too."""
+
+    table: Tensor
+
+    def __init__(self, count: int, source_width: int | None, width: int) -> None:
+        super().__init__()
+        self.register_buffer("table", torch.zeros(count + 1, source_width or width))
+        self.projection: nn.Module = nn.Identity()
+        if source_width:
+            self.projection = Linear(source_width, width, bias=False)
+            nn.init.normal_(self.projection.weight, std=0.1)
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        distinct, places = numbers.unique(return_inverse=True)
+        return self.projection(self.table[distinct]).index_select(0, places)
+
+    @torch.no_grad()
+    def fold(self) -> None:
+        """Keep the projected vectors alone, which are narrower."""
+        self.table = self.projection.train()(self.table)
+        self.projection = nn.Identity()
 
 
 class WordEncoder(nn.Module):
@@ -28,19 +53,24 @@ class WordEncoder(nn.Module):
         depth: int,
         dropout: float,
         word_dropout: float,
+        vector_words: Sequence[str] = (),
+        vector_width: int | None = None,
     ) -> None:
         super().__init__()
-        self.vocabulary = Vocabulary(forms, spellings)
+        self.vocabulary = Vocabulary(forms, spellings, vector_words)
         self.words = nn.Embedding(len(self.vocabulary.form_counts), word_width)
         self.spellings = nn.EmbeddingBag(self.vocabulary.spelling_count, spelling_width, mode="sum")
-        nn.init.normal_(self.words.weight, std=0.1)
+        self.pretrained = (
+            PretrainedVectors(len(vector_words), vector_width, word_width) if vector_words else None
+        )
+        nn.init.normal_(self.words.weight, std=0.03 if vector_words else 0.1)
         nn.init.normal_(self.spellings.weight, std=0.04)
         # Rare words are often hidden in training, which teaches the model to read spellings.
         counts = torch.tensor(self.vocabulary.form_counts).clamp(min=1)
         self.register_buffer("forget_rate", word_dropout / (word_dropout + counts), False)
         self.width = word_width + spelling_width
         self.norm = nn.LayerNorm(self.width)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.layers = nn.ModuleList()
         for _ in range(depth):
             self.layers.append(_BidirectionalLSTM(self.width, lstm_width))
@@ -54,7 +84,10 @@ class WordEncoder(nn.Module):
         if self.training:
             forgotten = torch.rand(len(forms), device=device) < self.forget_rate[forms]
             forms = forms.masked_fill(forgotten, UNKNOWN)
-        embedded = torch.cat([self.words(forms), self.spellings(numbers[:, 1:])], dim=1)
+        words = self.words(forms)
+        if self.pretrained is not None:
+            words = words + self.pretrained(numbers[:, 1])
+        embedded = torch.cat([words, self.spellings(numbers[:, 2:])], dim=1)
         vectors = self.dropout(self.norm(embedded))
         if self.layers and kernels_suit(self, vectors):
             timetable = Timetable.of([len(words) for words in sentences])

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spacy_npc.parser.dropout import Dropout
 from spacy_npc.parser.kernels.layers import Linear
 from spacy_npc.parser.scorer import ScoreTables, sum_rows
 from spacy_npc.parser.transitions import MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
@@ -64,7 +65,7 @@ class FeedForwardScorer(nn.Module):
         self.words = Linear(input_width, _WORD_SLOTS * hidden_width, bias=False)
         self.no_word = nn.Parameter(torch.zeros(1, _WORD_SLOTS, hidden_width))
         self.symbols = nn.Parameter(0.1 * torch.randn(symbol_count, SYMBOL_SLOTS, hidden_width))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.output = nn.Linear(hidden_width, action_count)
         nn.init.zeros_(self.affixes.weight)
         for name, groups, slots in (

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from spacy_npc.parser.dropout import Dropout
 from spacy_npc.parser.kernels.layers import Linear
 from spacy_npc.parser.transitions import EDGE_SLOTS, MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 
@@ -56,7 +57,7 @@ class ActionScorer(nn.Module):
         self.major = Linear(input_width, major_slots * hidden_width, bias=False)
         # The hidden layer needs no bias: every state adds a row of this table.
         self.symbols = nn.Parameter(0.05 * torch.randn(symbol_count, SYMBOL_SLOTS, hidden_width))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.output = nn.Linear(hidden_width, action_count)
 
     def forward(self, vectors: Tensor, tokens: Tensor, symbols: Tensor) -> Tensor:

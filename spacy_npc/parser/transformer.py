@@ -11,6 +11,7 @@ import transformers
 from torch import Tensor, nn
 
 from spacy_npc.errors import NpcError
+from spacy_npc.parser.kernels.layers import predict_through_kernels
 from spacy_npc.parser.pieces import Splitter, Window
 
 _LAYER_NUMBER = re.compile(r"(?:^|\.)(?:layers?|block|h)\.(\d+)\.")
@@ -48,6 +49,18 @@ def load_pretrained(name: str, layers: int | None) -> Pretrained:
     return Pretrained(description, model.state_dict())
 
 
+def load_word_embeddings(name: str) -> tuple[list[str], Tensor]:
+    """The words that are one piece each, in the tokenizer's order, and their input embeddings."""
+    tokenizer = _fetch(transformers.AutoTokenizer, name).backend_tokenizer
+    model = _fetch(transformers.AutoModel, name, use_safetensors=True)
+    pieces = {}
+    for piece in range(tokenizer.get_vocab_size()):
+        word = tokenizer.decode([piece]).strip()
+        if word.isalpha() and tokenizer.encode(f" {word}", add_special_tokens=False).ids == [piece]:
+            pieces[word] = piece
+    return list(pieces), model.get_input_embeddings().weight.detach().float()[list(pieces.values())]
+
+
 def _fetch(kind: Any, name: str, **options: Any) -> Any:
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # it lists each weight of the unused layers
@@ -72,6 +85,7 @@ class TransformerEncoder(nn.Module):
         rates = [key for key, value in settings.items() if "drop" in key and value is not None]
         described = transformers.AutoConfig.for_model(**settings | dict.fromkeys(rates, dropout))
         self.transformer = transformers.AutoModel.from_config(described).float()
+        predict_through_kernels(self.transformer)
         self.splitter = Splitter(tokenizer)
         self.width = described.hidden_size
         self.padding = described.pad_token_id or 0

@@ -74,15 +74,18 @@ def count_vocabulary(words: Iterable[str], *, max_words: int, max_spellings: int
 
 
 class Vocabulary:
-    def __init__(self, forms: dict[str, int], spellings: Sequence[str]) -> None:
+    def __init__(
+        self, forms: dict[str, int], spellings: Sequence[str], vector_words: Sequence[str]
+    ) -> None:
         self.form_counts = [0, *forms.values()]
         self.spelling_count = len(spellings) + 1
         self._forms = {form: number for number, form in enumerate(forms, 1)}
         self._spellings = {feature: number for number, feature in enumerate(spellings, 1)}
+        self._vectors = {word: number for number, word in enumerate(vector_words, 1)}
         self._cache: dict[str, bytes] = {}
 
     def encode(self, sentences: Iterable[Sequence[str]]) -> np.ndarray:
-        """A row for each word: its form's number, then those of its spelling features."""
+        """A row for each word: the numbers of its form, its vector and its spelling features."""
         cached = self._cache.get
         rows = [cached(word) or self._row(word) for words in sentences for word in words]
         return np.frombuffer(b"".join(rows), dtype=np.int32).reshape(len(rows), -1).astype(np.int64)
@@ -93,7 +96,8 @@ class Vocabulary:
     def _row(self, word: str) -> bytes:
         if len(self._cache) >= _CACHE_LIMIT:
             self._cache.clear()
-        numbers = [self._forms.get(word_form(word), UNKNOWN)]
+        vector = next(filter(None, map(self._vectors.get, vector_keys(word))), UNKNOWN)
+        numbers = [self._forms.get(word_form(word), UNKNOWN), vector]
         numbers += [self._spellings.get(feature, UNKNOWN) for feature in spelling_features(word)]
         row = self._cache[word] = np.array(numbers, dtype=np.int32).tobytes()
         return row

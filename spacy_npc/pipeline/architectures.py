@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import torch
 from spacy.tokens import Doc
 from thinc.api import Model, xp2torch
 
@@ -18,6 +19,7 @@ from spacy_npc.parser.scorer import ActionScorer
 from spacy_npc.parser.vocabulary import count_vocabulary
 from spacy_npc.pipeline.sentences import Sentence
 from spacy_npc.pipeline.torch_layer import shim_of, torch_layer
+from spacy_npc.pipeline.word_vectors import unit_vectors, words_with_vectors
 
 
 class ParserInput(NamedTuple):
@@ -39,6 +41,7 @@ def build_word_encoder(
     depth: int = 2,
     max_words: int = 15000,
     max_spellings: int = 12000,
+    max_vectors: int = 40000,
     dropout: float = 0.3,
     word_dropout: float = 1.0,
 ) -> Model:
@@ -54,16 +57,38 @@ def build_word_encoder(
     return Model(
         "word_encoder",
         encode_words,
-        init=partial(_init_word_encoder, max_words=max_words, max_spellings=max_spellings),
+        init=partial(
+            _init_word_encoder,
+            max_vectors=max_vectors,
+            max_words=max_words,
+            max_spellings=max_spellings,
+        ),
         layers=[torch_layer("word_network", network)],
         dims={"nO": 2 * lstm_width if depth else word_width + spelling_width},
         attrs={"shape": [word_width, spelling_width, lstm_width, depth]},
     )
 
 
-def _init_word_encoder(model: Model, X: ParserInput, Y: Any = None, **limits: int) -> None:
+def _init_word_encoder(
+    model: Model, X: ParserInput, Y: Any = None, *, max_vectors: int, **limits: int
+) -> None:
+    shim, vocab = shim_of(model.layers[0]), X.sentences[0].doc.vocab
     words = (word for sentence in X.sentences for word in sentence.words)
-    shim_of(model.layers[0]).build(**count_vocabulary(words, **limits))
+    sizes = count_vocabulary(words, **limits)
+    known = words_with_vectors(vocab, sizes["forms"], max_vectors)
+    shim.build(**sizes, vector_words=known, vector_width=vocab.vectors_length)
+    if known:
+        # Rounded, so that they are saved in 16 bits.
+        shim.module.pretrained.table[1:] = torch.from_numpy(unit_vectors(vocab, known)).half()
+
+
+def shrink(model: Model) -> None:
+    """For a finished model: fold its pretrained vectors, and round it to half precision."""
+    for shim in (shim_of(layer) for layer in model.walk() if layer.shims):
+        if isinstance(shim.module, WordEncoder) and shim.module.pretrained is not None:
+            shim.module.pretrained.fold()
+            shim.cfg["vector_width"] = None
+        shim.round_to_half_precision()
 
 
 def encode_words(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:

@@ -50,6 +50,7 @@ _PARSER_MODEL = {
         "depth": 2,
         "max_words": 15000,
         "max_spellings": 12000,
+        "max_vectors": 40000,
         "dropout": 0.3,
         "word_dropout": 1.0,
     },

@@ -5,15 +5,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from spacy.vocab import Vocab
-from thinc.api import Model, xp2torch
+from thinc.api import Model
 
 from spacy_npc.errors import NpcError
 from spacy_npc.parser.actions import Actions
 from spacy_npc.parser.feed_forward import UNIT_GROUPS, FeedForwardScorer, commonest_affixes
-from spacy_npc.parser.vocabulary import vector_keys
 from spacy_npc.pipeline.architectures import ParserInput
 from spacy_npc.pipeline.torch_layer import shim_of, torch_layer
+from spacy_npc.pipeline.word_vectors import unit_vectors
 
 # Large, since the cost of a batch goes by its distinct words.
 _BATCH_WORDS = 20_000
@@ -76,24 +77,9 @@ def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]
     words = (word for sentence in X.sentences for word in sentence.words)
     rows = np.array([0, *(numbers.setdefault(word, len(numbers) + 1) for word in words)])
     types = list(numbers)
-    found = _unit_vectors(_vocab_with_vectors(X, shim.module.input_width), types, model)
-    vectors = xp2torch(found, device=shim.device)  # as a tensor, it takes no gradient
+    found = unit_vectors(_vocab_with_vectors(X, shim.module.input_width), types)
+    vectors = torch.from_numpy(found).to(shim.device)  # as a tensor, it takes no gradient
     if X.states is None:
         with shim.running(False) as module:
             return module.tables(types, vectors, rows), lambda _: None
     return model.layers[0]((types, vectors, rows[X.states.tokens], X.states.symbols), is_train)
-
-
-def _unit_vectors(vocab: Vocab, words: list[str], model: Model) -> Any:
-    """Zeros for a word without a vector."""
-    table = vocab.vectors
-    if table.mode == "floret":
-        vectors = model.ops.asarray2f(table.get_batch(words))
-    else:
-        known, strings = table.key2row, vocab.strings
-        found = ((known.get(strings[key], -1) for key in vector_keys(word)) for word in words)
-        rows = np.array([next((row for row in each if row >= 0), -1) for each in found])
-        data = table.data[rows]
-        data[rows < 0] = 0
-        vectors = model.ops.asarray2f(data)
-    return vectors / (model.ops.xp.linalg.norm(vectors, axis=1, keepdims=True) + 1e-8)

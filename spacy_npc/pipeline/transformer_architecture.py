@@ -26,7 +26,7 @@ def build_transformer_encoder(
     rate_factor: float = 0.05,
 ) -> Model:
     """`name` is only read when training starts: a saved pipeline holds all that it needs."""
-    _require_transformers()
+    require_transformers()
     from spacy_npc.parser.transformer import TransformerEncoder
 
     if window < _SMALLEST_WINDOW:
@@ -59,7 +59,7 @@ def make_piece_counter(name: str) -> Callable[[Example], int]:
 
     @cache
     def splitter() -> Any:
-        _require_transformers()
+        require_transformers()
         from spacy_npc.parser.pieces import Splitter
         from spacy_npc.parser.transformer import load_tokenizer
 
@@ -71,9 +71,9 @@ def make_piece_counter(name: str) -> Callable[[Example], int]:
     return count
 
 
-def _require_transformers() -> None:
+def require_transformers() -> None:
     if find_spec("transformers") is None:
         raise NpcError(
-            "The transformer encoder needs the transformers package. Install spacy_npc with the "
+            "A transformer needs the transformers package. Install spacy_npc with the "
             'extra: pip install ".[transformers]"'
         )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from spacy_npc.parser.kernels.products import kernels_suit, pack, project
@@ -24,3 +25,19 @@ class Linear(KeepsPacked, nn.Linear):
             return super().forward(input)
         self.packed = self.packed or pack(self.weight, self.bias)
         return project(input, self.packed)
+
+
+class _LargeLinear(Linear):
+    """On several threads torch is the faster, since the kernels use one."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if torch.get_num_threads() > 1 or not kernels_suit(self, input):
+            return nn.Linear.forward(self, input)
+        return super().forward(input.flatten(0, -2)).unflatten(0, input.shape[:-1])
+
+
+def predict_through_kernels(network: nn.Module) -> None:
+    """Convert another library's linear layers in place, keeping their weights and names."""
+    for layer in network.modules():
+        if type(layer) is nn.Linear:
+            layer.__class__ = _LargeLinear

@@ -1,0 +1,135 @@
+"""One state's best actions and their log probabilities, compiled."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from spacy_npc.parser import actions as act
+from spacy_npc.parser import transitions as system
+from spacy_npc.parser.kernels.recurrence import sigmoid
+from spacy_npc.parser.kernels.rows import address_of, sum_weighted
+from spacy_npc.parser.scorer import ScoreTables
+
+NO_TAG = -1
+_ILLEGAL = np.float32(-1e30)
+_NEGLIGIBLE = 14.0
+_SLOTS = system.TOKEN_SLOTS + system.SYMBOL_SLOTS
+
+
+class Workspace(NamedTuple):
+    groups: np.ndarray  # by action
+    addresses: np.ndarray
+    ones: np.ndarray
+    hidden: np.ndarray
+    scores: np.ndarray  # by action
+
+
+@njit
+def new_workspace(tables: ScoreTables, table: np.ndarray) -> Workspace:
+    width = len(tables.output)
+    return Workspace(
+        table[:, act.GROUP].copy(),
+        np.empty(max(width + 1, _SLOTS), dtype=np.int64),
+        np.ones(_SLOTS, dtype=np.float32),
+        np.empty(width, dtype=np.float32),
+        np.empty(len(table), dtype=np.float32),
+    )
+
+
+@njit(fastmath={"contract", "nsz"}, error_model="numpy")
+def score_actions(
+    tables: ScoreTables, first_row: int, tokens: np.ndarray, symbols: np.ndarray, work: Workspace
+) -> None:
+    """Fill `work.scores`."""
+    minor, major, symbol_rows, output, bias, rows, is_sigmoid = tables
+    _, addresses, ones, hidden, scores = work
+    count = system.MINOR_SLOTS + major.shape[1]
+    for slot in range(count):
+        word = 0 if tokens[slot] == system.NO_TOKEN else rows[first_row + tokens[slot]]
+        if slot < system.MINOR_SLOTS:
+            addresses[slot] = address_of(minor, word, slot)
+        else:
+            addresses[slot] = address_of(major, word, slot - system.MINOR_SLOTS)
+    for slot in range(system.SYMBOL_SLOTS):
+        addresses[count + slot] = address_of(symbol_rows, symbols[slot], slot)
+    sum_weighted(addresses, ones, count + system.SYMBOL_SLOTS, hidden)
+    if is_sigmoid:
+        for unit in range(len(hidden)):
+            hidden[unit] = sigmoid(hidden[unit])
+    # A ReLU silences most units, so only the others' rows are read.
+    count = 0
+    for unit in range(len(hidden)):
+        value = hidden[unit]
+        addresses[count], hidden[count] = address_of(output, unit, 0), value
+        count += value > 0
+    sum_weighted(addresses, hidden, count, scores)
+    for action in range(len(scores)):
+        scores[action] += bias[action]
+
+
+@njit
+def shortlist(
+    work: Workspace,
+    legal: int,
+    given_shift: int,
+    margin: float,
+    totals: np.ndarray,
+    moves: np.ndarray,
+) -> int:
+    """The best legal actions, with their log probabilities. Returns how many there are.
+
+    Where the next word's tag is given, its shift gets the probability of all shifts together:
+    a tag that surprises the model should not put it off shifting.
+    """
+    groups, scores = work.groups, work.scores
+    for action in range(len(scores)):
+        score = scores[action]
+        sound = score if abs(score) < np.float32(1e20) else np.float32(0)  # weights can diverge
+        scores[action] = sound if groups[action] & legal else _ILLEGAL
+    top = _highest(scores)
+    is_given = given_shift != NO_TAG and legal & act.SHIFT
+    count, total, shifts = 0, 0.0, 0.0
+    floor = max(top - max(margin, _NEGLIGIBLE), _ILLEGAL / 2)
+    for action in range(len(scores)):
+        if scores[action] >= floor:
+            lead = scores[action] - top
+            mass = math.exp(lead)
+            total += mass
+            if is_given and groups[action] == act.SHIFT:
+                shifts += mass
+            else:
+                count = offer(totals, moves, count, lead, 0, action)
+    if is_given:
+        lead = math.log(shifts) if shifts else -_NEGLIGIBLE
+        count = offer(totals, moves, count, lead, 0, given_shift)
+    offset = math.log(total)
+    for rank in range(count):
+        totals[rank] -= offset
+    return count
+
+
+@njit(fastmath=True)
+def _highest(values: np.ndarray) -> np.float32:
+    top = values[0]
+    for at in range(len(values)):
+        top = values[at] if values[at] > top else top
+    return top
+
+
+@njit
+def offer(
+    totals: np.ndarray, moves: np.ndarray, count: int, total: float, state: int, action: int
+) -> int:
+    """Insert a move into the sorted shortlist, if it makes it. Returns the new length."""
+    if count == len(totals):
+        if total <= totals[-1]:
+            return count
+        count -= 1
+    at = count
+    while at > 0 and totals[at - 1] < total:
+        totals[at], moves[at, 0], moves[at, 1] = totals[at - 1], moves[at - 1, 0], moves[at - 1, 1]
+        at -= 1
+    totals[at], moves[at, 0], moves[at, 1] = total, state, action
+    return count + 1
