@@ -5,16 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span, Token
 
-from spacy_npc.trees.spelling import plain_spelling
-
-_STOPS = frozenset(Sentencizer.default_punct_chars)
-_OPENERS = frozenset(["(", "[", "{", "“", "‘", "«", "``", "`", "¿", "¡", "「", "『", "（", "《"])
-_OPENERS |= {"-LRB-", "-LSB-", "-LCB-"}
-_BULLETS = frozenset("#*•-@§")
-_CLOSERS = frozenset(")]}\"'」』）》")
+from spacy_npc.pipeline.sentence_rule import starts_by_rule
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +47,7 @@ class Sentence:
 def sentences_of(doc: Doc) -> list[Sentence]:
     """The sentences that hold a word. Sentence starts that are unset are first filled by rule."""
     if _has_unset_starts(doc):
-        fill_sentence_starts(doc, _starts_by_rule(doc))
+        fill_sentence_starts(doc, starts_by_rule(doc))
     sentences = (Sentence.of(doc, sent) for sent in doc.sents)
     return [sentence for sentence in sentences if sentence.words]
 
@@ -73,47 +66,3 @@ def _has_unset_starts(doc: Doc) -> bool:
     # spaCy derives the starts from a dependency parse, and refuses to set them beside one.
     complete = doc.has_annotation("SENT_START", require_complete=True)
     return not complete and not doc.has_annotation("DEP")
-
-
-def _starts_by_rule(doc: Doc) -> list[int]:
-    """As spaCy's sentencizer, but an opening quote goes with the sentence that it opens, reported
-    speech stays with its verb, and a blank line ends a heading."""
-    starts, first = [], 0
-    stopped = closed = blank_line = has_word = False
-    for token in doc:
-        text = token.text
-        if token.is_sent_start:
-            stopped = closed = blank_line = has_word = False
-        if text.isspace():
-            blank_line |= text.count("\n") > 1
-            continue
-        if not has_word:
-            first = token.i
-        elif stopped or blank_line:
-            if token.is_punct or text in _OPENERS or plain_spelling(text) in _CLOSERS:
-                begins = blank_line or _opens(token)
-            else:
-                begins = not text[0].islower() or (stopped and not closed)
-            if begins:
-                starts.append(first := token.i)
-                stopped = False
-        numbers_item = (
-            text == "." and token.i == first + 1 and len(doc[first]) <= 2 and doc[first].is_digit
-        )
-        if _STOPS.issuperset(text) and ".." not in text and not numbers_item:
-            stopped, closed = True, False
-        elif stopped:
-            stopped = closed = token.is_punct or plain_spelling(text) in _CLOSERS
-        blank_line, has_word = False, True
-    return starts
-
-
-def _opens(token: Token) -> bool:
-    before = token.nbor(-1)
-    if token.text in _OPENERS:
-        return True
-    if token.text in _BULLETS:
-        return bool(before.whitespace_ or before.is_space)
-    touches_next = not token.whitespace_ and token.i + 1 < len(token.doc)
-    touches_next = touches_next and not token.nbor().is_space
-    return token.text in ("'", '"') and touches_next and bool(before.whitespace_ or before.is_space)

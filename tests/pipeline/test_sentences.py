@@ -17,6 +17,10 @@ from tests.pipeline.helpers import BLANK
         "What?!|No.",
         "It costs money.|#1 is best.|- Next item",
         "1. Introduction\n\n|12. We have 3.|Go.",
+        "Lee et al. (2004) show it in Fig. 2 of Vol. 3.|MR. HARVEY said no.|Then he left.",
+        "It is run by Smith & Co.|The U.S. Army is not, e.g. The Hague's.",
+        '"We are star stuff."|-- Carl Sagan',
+        "Stop! -- he said.|See ext.",
         "\n\nOwls hunt.\n\n",
     ],
 )

@@ -1,0 +1,74 @@
+"""F1 from raw text against F1 from gold tokens, with brackets matched by their characters.
+
+python benchmarks/from_raw_text.py corpus/english/test.trees...
+
+Treebanks have lost their spaces, so the text is rebuilt by the usual rules of typing.
+"""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import spacy
+from spacy.training import Example
+
+from spacy_npc.pipeline.docs import doc_from_trees, doc_from_words
+from spacy_npc.pipeline.scorer import score_parses
+from spacy_npc.trees.reading import read_trees
+from spacy_npc.trees.spelling import plain_spelling
+from spacy_npc.trees.tree import Tree
+
+PARAGRAPH_SENTENCES = 5
+NO_SPACE_BEFORE = re.compile(r"[.,;:!?)\]}%]+|n't|'(?:s|m|d|ll|re|ve)", re.IGNORECASE)
+NO_SPACE_AFTER = re.compile(r"[(\[{$]")
+
+
+def as_typed(tree: Tree) -> Tree:
+    return replace(tree, words=tuple(plain_spelling(word) or word for word in tree.words))
+
+
+def text_of(tree: Tree) -> str:
+    text, glued = "", True
+    for word, tag in zip(tree.words, tree.tags):
+        joins = tag == "HYPH" or word == "/"
+        clings = joins or tag in ("POS", "''") or NO_SPACE_BEFORE.fullmatch(word)
+        text += word if glued or clings else f" {word}"
+        # MASC tags many opening quotes as closing ones.
+        glued = joins or tag == "``" or text == '"' or bool(NO_SPACE_AFTER.fullmatch(word))
+    return text
+
+
+def paragraphs_of(trees: Sequence[Tree]) -> list[list[Tree]]:
+    """A sentence without a final stop, such as a heading, ends its paragraph."""
+    paragraphs: list[list[Tree]] = [[]]
+    for tree in trees:
+        paragraphs[-1].append(tree)
+        if len(paragraphs[-1]) == PARAGRAPH_SENTENCES or "." not in tree.tags[-2:]:
+            paragraphs.append([])
+    return list(filter(None, paragraphs))
+
+
+def f1(nlp: spacy.Language, groups: Sequence[list[Tree]], *, gold_tokens: bool) -> float:
+    inputs = (
+        doc_from_words(nlp.vocab, [tree.words for tree in trees])
+        if gold_tokens
+        else " ".join(map(text_of, trees))
+        for trees in groups
+    )
+    references = (doc_from_trees(nlp.vocab, trees) for trees in groups)
+    return 100 * score_parses(map(Example, nlp.pipe(inputs), references))["parse_f"]
+
+
+if __name__ == "__main__":
+    print("| Trees | Component | Gold tokens | Raw sentences | Raw paragraphs |")
+    print("|---|---|--:|--:|--:|")
+    for path in sys.argv[1:]:
+        golds = list(map(as_typed, read_trees(path)))
+        sentences, paragraphs = [[gold] for gold in golds], paragraphs_of(golds)
+        for factory in ("npc_parser", "npc_combiner"):
+            nlp = spacy.blank("en")
+            nlp.add_pipe(factory)
+            scores = [f1(nlp, sentences, gold_tokens=True)]
+            scores += [f1(nlp, groups, gold_tokens=False) for groups in (sentences, paragraphs)]
+            print("|", " | ".join([path, factory, *(f"{each:.2f}" for each in scores)]), "|")
