@@ -8,33 +8,36 @@ from numba import njit
 
 from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
+from spacy_npc.parser.kernels.products import new_buffers, new_output, round_rows
 from spacy_npc.parser.kernels.recurrence import sigmoid
-from spacy_npc.parser.kernels.rows import address_of, sum_weighted
+from spacy_npc.parser.kernels.rows import add_rows, address_of
+from spacy_npc.parser.kernels.tile import multiply_row
 from spacy_npc.parser.scorer import ScoreTables
 
 NO_TAG = -1
 _ILLEGAL = np.float32(-1e30)
 _NEGLIGIBLE = 14.0
-_SLOTS = system.TOKEN_SLOTS + system.SYMBOL_SLOTS
 
 
 class Workspace(NamedTuple):
-    groups: np.ndarray  # by action
-    addresses: np.ndarray
-    ones: np.ndarray
-    hidden: np.ndarray
-    scores: np.ndarray  # by action
+    groups: np.ndarray  # (actions,)
+    addresses: np.ndarray  # (slots,)
+    hidden: np.ndarray  # (1, hidden)
+    integers: np.ndarray
+    scales: np.ndarray
+    scores: np.ndarray  # (spare rows, padded actions)
 
 
 @njit
 def new_workspace(tables: ScoreTables, table: np.ndarray) -> Workspace:
-    width = len(tables.output)
+    integers, scales = new_buffers(1, tables.output)
     return Workspace(
         table[:, act.GROUP].copy(),
-        np.empty(max(width + 1, _SLOTS), dtype=np.int64),
-        np.ones(_SLOTS, dtype=np.float32),
-        np.empty(width, dtype=np.float32),
-        np.empty(len(table), dtype=np.float32),
+        np.empty(system.SYMBOL_SLOTS + system.MINOR_SLOTS + tables.major.shape[1], dtype=np.int64),
+        np.empty((1, tables.symbols.shape[2]), dtype=np.float32),
+        integers,
+        scales,
+        new_output(1, tables.output),
     )
 
 
@@ -42,9 +45,9 @@ def new_workspace(tables: ScoreTables, table: np.ndarray) -> Workspace:
 def score_actions(
     tables: ScoreTables, first_row: int, tokens: np.ndarray, symbols: np.ndarray, work: Workspace
 ) -> None:
-    """Fill `work.scores`."""
-    minor, major, symbol_rows, output, bias, rows, is_sigmoid = tables
-    _, addresses, ones, hidden, scores = work
+    """Fill the first row of `work.scores`."""
+    minor, major, symbol_rows, output, rows, is_sigmoid = tables
+    _, addresses, hidden, integers, scales, scores = work
     count = system.MINOR_SLOTS + major.shape[1]
     for slot in range(count):
         word = 0 if tokens[slot] == system.NO_TOKEN else rows[first_row + tokens[slot]]
@@ -54,19 +57,17 @@ def score_actions(
             addresses[slot] = address_of(major, word, slot - system.MINOR_SLOTS)
     for slot in range(system.SYMBOL_SLOTS):
         addresses[count + slot] = address_of(symbol_rows, symbols[slot], slot)
-    sum_weighted(addresses, ones, count + system.SYMBOL_SLOTS, hidden)
+    units = hidden[0]
+    add_rows(addresses, units)
     if is_sigmoid:
-        for unit in range(len(hidden)):
-            hidden[unit] = sigmoid(hidden[unit])
-    # A ReLU silences most units, so only the others' rows are read.
-    count = 0
-    for unit in range(len(hidden)):
-        value = hidden[unit]
-        addresses[count], hidden[count] = address_of(output, unit, 0), value
-        count += value > 0
-    sum_weighted(addresses, hidden, count, scores)
-    for action in range(len(scores)):
-        scores[action] += bias[action]
+        for unit in range(len(units)):
+            units[unit] = sigmoid(units[unit])
+    else:
+        for unit in range(len(units)):
+            units[unit] = max(units[unit], np.float32(0))
+    round_rows(hidden, output.limit, integers, scales)
+    for panel in range(len(output.panels)):
+        multiply_row(integers, scales, output.panels, output.scales, output.bias, scores, 0, panel)
 
 
 @njit
@@ -83,7 +84,7 @@ def shortlist(
     Where the next word's tag is given, its shift gets the probability of all shifts together:
     a tag that surprises the model should not put it off shifting.
     """
-    groups, scores = work.groups, work.scores
+    groups, scores = work.groups, work.scores[0, : len(work.groups)]
     for action in range(len(scores)):
         score = scores[action]
         sound = score if abs(score) < np.float32(1e20) else np.float32(0)  # weights can diverge

@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, repeat
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from spacy_npc.parser.dropout import Dropout
-from spacy_npc.parser.kernels.layers import Linear
+from spacy_npc.parser.kernels.layers import KeepsPacked, Linear
+from spacy_npc.parser.kernels.products import pack
 from spacy_npc.parser.scorer import ScoreTables, sum_rows
 from spacy_npc.parser.transitions import MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 from spacy_npc.trees.spelling import plain_spelling
@@ -36,7 +39,7 @@ def commonest_affixes(words: Iterable[str], most: int) -> list[str]:
     return [affix for affix, _ in counts.most_common(most)]
 
 
-class FeedForwardScorer(nn.Module):
+class FeedForwardScorer(KeepsPacked):
     """A word's part in the hidden layer ignores its context, so each type is projected once.
 
     `test_scale` is the paper's dropout, which it applies only in testing.
@@ -88,17 +91,19 @@ class FeedForwardScorer(nn.Module):
     @torch.no_grad()
     def tables(self, types: Sequence[str], vectors: Tensor, rows: np.ndarray) -> ScoreTables:
         words, symbols = self._project(types, vectors)
-        output = self.test_scale * self.output.weight.T
-        bias = self.output.bias - 0.5 * self.output.weight.sum(1) * self.test_scale
+        if not self.packed:
+            weight = self.test_scale * self.output.weight
+            self.packed = pack(weight, self.output.bias - 0.5 * weight.sum(1))
         minor, major = words[:, :MINOR_SLOTS], words[:, MINOR_SLOTS:]
-        return ScoreTables.of((minor, major, symbols, output, bias), rows, is_sigmoid=True)
+        return ScoreTables.of((minor, major, symbols), self.packed, rows, is_sigmoid=True)
 
     def _project(self, types: Sequence[str], vectors: Tensor) -> tuple[Tensor, Tensor]:
-        words = torch.cat([self.no_word, self.words(vectors).reshape(len(types), _WORD_SLOTS, -1)])
+        words = self.words(functional.pad(vectors, (0, 0, 1, 0))).unflatten(1, (_WORD_SLOTS, -1))
+        words[:1] = self.no_word
         if self.word_mask is not None:
             words = words * self.word_mask
         if self._affix_numbers:
-            number = self._affix_numbers.get
-            affixes = [[number(affix, 0) for affix in _affixes(word)] for word in types]
-            words[1:, _NEXT_WORD] += self.affixes(torch.tensor(affixes, device=vectors.device))
+            found = map(self._affix_numbers.get, chain(*map(_affixes, types)), repeat(0))
+            affixes = torch.from_numpy(np.fromiter(found, np.int64)).view(len(types), -1)
+            words[1:, _NEXT_WORD] += self.affixes(affixes.to(vectors.device))
         return words, self.symbols if self.symbol_mask is None else self.symbols * self.symbol_mask

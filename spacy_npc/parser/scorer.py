@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spacy_npc.parser.dropout import Dropout
-from spacy_npc.parser.kernels.layers import Linear
+from spacy_npc.parser.kernels.layers import KeepsPacked, Linear
+from spacy_npc.parser.kernels.products import Packed, pack
 from spacy_npc.parser.transitions import EDGE_SLOTS, MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 
 
@@ -19,18 +20,20 @@ class ScoreTables(NamedTuple):
     minor: np.ndarray  # (rows, minor slots, hidden)
     major: np.ndarray  # (rows, major and edge slots, hidden)
     symbols: np.ndarray  # (symbols, symbol slots, hidden)
-    output: np.ndarray  # (hidden, actions)
-    output_bias: np.ndarray  # (actions,)
+    output: Packed
     rows: np.ndarray  # (words + 1,)
     is_sigmoid: bool  # or else ReLU
 
     @classmethod
-    def of(cls, tensors: Iterable[Tensor], rows: np.ndarray, *, is_sigmoid: bool) -> "ScoreTables":
-        arrays = (each.detach().float().contiguous().cpu().numpy() for each in tensors)
-        return cls._make([*arrays, rows, is_sigmoid])
+    def of(
+        cls, tensors: Iterable[Tensor], output: Packed, rows: np.ndarray, *, is_sigmoid: bool
+    ) -> "ScoreTables":
+        arrays = [each.detach().float().cpu().numpy() for each in tensors]
+        assert all(each.strides[2] == each.itemsize for each in arrays)  # rows are read by address
+        return cls._make([*arrays, output, rows, is_sigmoid])
 
 
-class ActionScorer(nn.Module):
+class ActionScorer(KeepsPacked):
     """One hidden layer over the concatenated slots.
 
     Each word is projected once for each slot, so a state's hidden layer is a sum of rows. Minor
@@ -72,8 +75,9 @@ class ActionScorer(nn.Module):
 
     @torch.no_grad()
     def tables(self, vectors: Tensor) -> ScoreTables:
-        tensors = (*self._project(vectors), self.symbols, self.output.weight.T, self.output.bias)
-        return ScoreTables.of(tensors, np.arange(len(vectors) + 1), is_sigmoid=False)
+        self.packed = self.packed or pack(self.output.weight, self.output.bias)
+        tensors = (*self._project(vectors), self.symbols)
+        return ScoreTables.of(tensors, self.packed, np.arange(len(vectors) + 1), is_sigmoid=False)
 
     def _project(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         vectors = torch.cat([self.no_word, vectors])

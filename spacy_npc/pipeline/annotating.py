@@ -14,7 +14,11 @@ from spacy_npc.trees.tree import UNKNOWN_TAG, Tree
 
 def given_tags(sentence: Sentence) -> list[str] | None:
     """The tags that something other than our components set, '' elsewhere. None if none."""
-    tags = [sentence.doc[index].tag_ for index in sentence.tokens]
+    doc = sentence.doc
+    # Checking a whole Doc is quicker than making its tokens, unless it has many sentences.
+    if len(doc) <= 2 * len(sentence) and not doc.has_annotation("TAG"):
+        return None
+    tags = [doc[index].tag_ for index in sentence.tokens]
     if filled := storage.filled_tags(sentence):
         tags = ["" if tag == ours else tag for tag, ours in zip(tags, filled)]
     return tags if any(tags) else None

@@ -137,6 +137,7 @@ class Combiner(SavedAsFiles, TrainablePipe):
         analyses = (Analysis.from_tree(tree) if tree else None for tree in self._combine(panels))
         return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
 
+    @collector_paused()
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Prediction]) -> None:
         for doc, (sentences, analyses) in zip(docs, predictions):
             annotate(doc, sentences, analyses)

@@ -73,10 +73,10 @@ def _vocab_with_vectors(X: ParserInput, width: int | None = None) -> Vocab:
 
 def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:
     shim = shim_of(model.layers[0])
-    numbers: dict[str, int] = {}
-    words = (word for sentence in X.sentences for word in sentence.words)
-    rows = np.array([0, *(numbers.setdefault(word, len(numbers) + 1) for word in words)])
-    types = list(numbers)
+    words = [word for sentence in X.sentences for word in sentence.words]
+    types = list(dict.fromkeys(words))
+    numbers = {word: number for number, word in enumerate(types, 1)}
+    rows = np.array([0, *map(numbers.get, words)])
     found = unit_vectors(_vocab_with_vectors(X, shim.module.input_width), types)
     vectors = torch.from_numpy(found).to(shim.device)  # as a tensor, it takes no gradient
     if X.states is None:

@@ -115,6 +115,7 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
     def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
         return analyse_docs(docs, self.analyse)
 
+    @collector_paused()
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Prediction]) -> None:
         for doc, (sentences, analyses) in zip(docs, predictions):
             annotate_as_member(doc, self.name, sentences, analyses)

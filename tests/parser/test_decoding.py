@@ -99,9 +99,9 @@ def test_a_wide_beam_equals_enumeration_scored_by_torch(seed):
     analysis = run(scorer, actions, vectors, beam_width=200, margin=1e3)
     found = {analysis.tree(r).brackets: c.probability for r, c in enumerate(analysis.candidates)}
     assert len(by_tree) > 20
-    assert found == pytest.approx(by_tree, abs=1e-5)
+    assert found == pytest.approx(by_tree, abs=2e-4)
     assert dict(zip(numbered(analysis.brackets), analysis.probabilities)) == pytest.approx(
-        by_bracket, abs=1e-5
+        by_bracket, abs=2e-4
     )
     assert analysis.best.brackets == max(by_tree, key=by_tree.get)
 

@@ -49,15 +49,17 @@ def test_the_compiled_search_gives_torchs_probabilities():
     tables = scorer.tables(["Owls"], vectors, rows)
     (analysis,) = decode(tables, actions, [("Owls", "Owls")], [None], settings)
     found = {analysis.tree(r).brackets: c.probability for r, c in enumerate(analysis.candidates)}
-    assert found == pytest.approx(expected, abs=1e-4)
+    assert found == pytest.approx(expected, abs=5e-4)
 
 
 def test_the_test_scale_halves_the_hidden_layers_part():
     inputs = ["Owls"], torch.ones(1, 5), np.arange(2)
-    whole, half = scorer_of().tables(*inputs), scorer_of(test_scale=0.5).tables(*inputs)
+    whole, half = (scorer_of(test_scale=scale).tables(*inputs).output for scale in (1.0, 0.5))
     bias = scorer_of().output.bias.detach().numpy()
-    assert half.output == pytest.approx(whole.output / 2)
-    assert half.output_bias - bias == pytest.approx((whole.output_bias - bias) / 2, abs=1e-6)
+    assert np.array_equal(half.panels, whole.panels)
+    assert half.scales == pytest.approx(whole.scales / 2)
+    actions = len(bias)
+    assert half.bias[:actions] - bias == pytest.approx((whole.bias[:actions] - bias) / 2, abs=1e-6)
 
 
 @pytest.mark.parametrize("group", UNIT_GROUPS)

@@ -32,7 +32,7 @@ def kernels_suit(module: torch.nn.Module, inputs: Tensor) -> bool:
 
 
 def pack(weight: Tensor, bias: Tensor | None = None) -> Packed:
-    values = weight.detach().nan_to_num(0, 0, 0).numpy()
+    values = weight.detach().float().cpu().nan_to_num(0, 0, 0).numpy()
     width, depth = values.shape
     limit = min(math.isqrt((2**31 - 1) // (depth + 1)), 2**15 - 1)
     values = np.pad(values, [(0, -width % COLUMNS), (0, depth % 2)])
@@ -40,30 +40,36 @@ def pack(weight: Tensor, bias: Tensor | None = None) -> Packed:
     integers = np.rint(values / scales[:, None]).astype(np.int16)
     panels = integers.reshape(len(values) // COLUMNS, COLUMNS, -1, 2).transpose(0, 2, 1, 3)
     offsets = np.zeros_like(scales)
-    offsets[:width] = 0 if bias is None else bias.detach().numpy()
+    offsets[:width] = 0 if bias is None else bias.detach().cpu().numpy()
     return Packed(np.ascontiguousarray(panels), scales, offsets, limit, width)
 
 
 def project(values: Tensor, layer: Packed) -> Tensor:
     """(rows, inputs) to (rows, outputs)"""
-    output = _multiply_from_python(values.contiguous().numpy(), layer)
+    # NumPy asks for huge pages, which spares a large table most of its page faults.
+    output = np.empty((len(values) + ROWS, len(layer.scales)), dtype=np.float32)
+    _multiply_from_python(values.contiguous().numpy(), layer, output)
     return torch.from_numpy(output[: len(values), : layer.width])
 
 
 @cached_kernel
-def _multiply_from_python(values: np.ndarray, layer: Packed) -> np.ndarray:
-    return multiply(values, layer)
+def _multiply_from_python(values: np.ndarray, layer: Packed, output: np.ndarray) -> None:
+    multiply(values, layer, output)
 
 
 @njit
-def new_buffers(rows: int, layer: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Inputs, their scales and outputs, in whole tiles."""
+def new_buffers(rows: int, layer: Packed) -> tuple[np.ndarray, np.ndarray]:
+    """Inputs and their scales, in whole tiles."""
     rows += -rows % ROWS
     return (
         np.zeros((rows, 2 * layer.panels.shape[1]), dtype=np.int16),
         np.zeros(rows, dtype=np.float32),
-        np.empty((rows, len(layer.scales)), dtype=np.float32),
     )
+
+
+@njit
+def new_output(rows: int, layer: Packed) -> np.ndarray:
+    return np.empty((rows + ROWS, len(layer.scales)), dtype=np.float32)
 
 
 @njit
@@ -74,24 +80,25 @@ def multiply_integers(
     for block in range(0, rows, _ROWS_IN_CACHE):
         for panel in range(len(panels)):
             for row in range(block, min(block + _ROWS_IN_CACHE, rows), ROWS):
-                multiply_tile(inputs, scales, panels, own_scales, bias, output, row, panel)  # type: ignore[call-arg]
+                multiply_tile(inputs, scales, panels, own_scales, bias, output, row, panel)
 
 
 @njit(error_model="numpy")
-def multiply(values: np.ndarray, layer: Packed) -> np.ndarray:
-    """The result has spare rows and columns."""
-    inputs, scales, output = new_buffers(len(values), layer)
-    bits, largest = values.view(np.int32), np.empty(1, dtype=np.int32)
-    largest_value = largest.view(np.float32)
+def round_rows(values: np.ndarray, limit: int, inputs: np.ndarray, scales: np.ndarray) -> None:
     for row in range(len(values)):
         # Sizes compare as their bits do, and an integer maximum vectorises.
         top = np.int32(1 << 24)
         for at in range(values.shape[1]):
-            top = max(top, np.int32(bits[row, at] & 0x7FFFFFFF))
-        largest[0] = top
-        factor = np.float32(layer.limit) / max(largest_value[0], np.float32(1e-30))
+            top = max(top, np.int32(np.float32(values[row, at]).view(np.int32) & 0x7FFFFFFF))
+        factor = np.float32(limit) / max(np.int32(top).view(np.float32), np.float32(1e-30))
         scales[row] = 1 / factor
         for at in range(values.shape[1]):
             inputs[row, at] = np.int32(np.rint(values[row, at] * factor))
+
+
+@njit
+def multiply(values: np.ndarray, layer: Packed, output: np.ndarray) -> None:
+    """`output` has spare rows and columns, as from `new_output`."""
+    inputs, scales = new_buffers(len(values), layer)
+    round_rows(values, layer.limit, inputs, scales)
     multiply_integers(inputs, scales, len(values), layer, output)
-    return output

@@ -7,7 +7,13 @@ import numpy as np
 from numba import njit
 
 from spacy_npc.parser.kernels.caching import cached_kernel
-from spacy_npc.parser.kernels.products import Packed, multiply, multiply_integers, new_buffers
+from spacy_npc.parser.kernels.products import (
+    Packed,
+    multiply,
+    multiply_integers,
+    new_buffers,
+    new_output,
+)
 
 
 class Timetable(NamedTuple):
@@ -68,8 +74,9 @@ def run_lstm(
     starts, lengths = timetable
     width = output.shape[1] // 2
     column, limit = width * backwards, np.float32(from_state.limit)
-    fresh = multiply(vectors, from_input)
-    states, scales, gates = new_buffers(len(starts), from_state)
+    fresh, gates = new_output(len(vectors), from_input), new_output(len(starts), from_state)
+    multiply(vectors, from_input, fresh)
+    states, scales = new_buffers(len(starts), from_state)
     cells = np.zeros((len(starts), width), dtype=np.float32)
     for sentence in range(len(scales)):
         scales[sentence] = 1 / limit

@@ -4,6 +4,7 @@ LLVM turns a sum of neighbouring 16-bit products into one x86 instruction, which
 of a float multiply-add. Numba's own loops are not vectorised that way.
 """
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -14,10 +15,10 @@ from numba.extending import intrinsic
 # Twelve sums of eight lanes, and their operands, fill the sixteen vector registers of AVX2.
 ROWS, COLUMNS = 6, 16
 
-LANES = 8
+_LANES = 8
 _I32 = ir.IntType(32)
-_SHORTS = ir.VectorType(ir.IntType(16), 2 * LANES)
-_INTS, FLOATS = ir.VectorType(_I32, LANES), ir.VectorType(ir.FloatType(), LANES)
+_SHORTS = ir.VectorType(ir.IntType(16), 2 * _LANES)
+_INTS, _FLOATS = ir.VectorType(_I32, _LANES), ir.VectorType(ir.FloatType(), _LANES)
 
 
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -25,19 +26,19 @@ def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def spread(builder: Any, value: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
-    return _shuffle(builder, builder.insert_element(empty, value, _I32(0)), [0] * LANES)
+def _spread(builder: Any, value: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, _LANES), ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, value, _I32(0)), [0] * _LANES)
 
 
 def _pair_sums(builder: Any, first: Any, second: Any) -> Any:
-    wide = ir.VectorType(_I32, 2 * LANES)
+    wide = ir.VectorType(_I32, 2 * _LANES)
     products = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
-    even, odd = (_shuffle(builder, products, list(range(at, 2 * LANES, 2))) for at in (0, 1))
+    even, odd = (_shuffle(builder, products, list(range(at, 2 * _LANES, 2))) for at in (0, 1))
     return builder.add(even, odd)
 
 
-def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _emit(row_count: int, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     inputs, input_scales, panels, scales, bias, output = (
         context.make_array(kind)(context, builder, value)
         for kind, value in zip(signature.args[:6], arguments)
@@ -55,40 +56,48 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     def load(array: Any, kind: Any, *offsets: Any) -> Any:
         return builder.load(place(array, kind, *offsets), align=2)
 
-    rows = [builder.add(first_row, size(row)) for row in range(ROWS)]
-    column, halves = builder.mul(panel, size(COLUMNS)), range(COLUMNS // LANES)
+    rows = [builder.add(first_row, size(row)) for row in range(row_count)]
+    column, halves = builder.mul(panel, size(COLUMNS)), range(COLUMNS // _LANES)
     sums = [[cgutils.alloca_once_value(builder, _INTS(None)) for _ in halves] for _ in rows]
     with cgutils.for_range_slice(builder, size(0), depth, size(2)) as (at, _):
         start = builder.mul(column, depth), builder.mul(at, size(COLUMNS))
-        weights = [load(panels, _SHORTS, *start, size(2 * LANES * half)) for half in halves]
+        weights = [load(panels, _SHORTS, *start, size(2 * _LANES * half)) for half in halves]
         for row, totals in zip(rows, sums):
-            pair = spread(builder, load(inputs, _I32, builder.mul(row, depth), at))
+            pair = _spread(builder, load(inputs, _I32, builder.mul(row, depth), at))
             for total, weight in zip(totals, weights):
                 step = _pair_sums(builder, builder.bitcast(pair, _SHORTS), weight)
                 builder.store(builder.add(builder.load(total), step), total)
     for row, totals in zip(rows, sums):
-        row_scale = spread(builder, load(input_scales, ir.FloatType(), row))
+        row_scale = _spread(builder, load(input_scales, ir.FloatType(), row))
         for half, total in zip(halves, totals):
-            columns = column, size(LANES * half)
-            scale = builder.fmul(row_scale, load(scales, FLOATS, *columns))
-            value = builder.fmul(builder.sitofp(builder.load(total), FLOATS), scale)
-            target = place(output, FLOATS, builder.mul(row, width), *columns)
-            builder.store(builder.fadd(value, load(bias, FLOATS, *columns)), target, align=4)
+            columns = column, size(_LANES * half)
+            scale = builder.fmul(row_scale, load(scales, _FLOATS, *columns))
+            value = builder.fmul(builder.sitofp(builder.load(total), _FLOATS), scale)
+            target = place(output, _FLOATS, builder.mul(row, width), *columns)
+            builder.store(builder.fadd(value, load(bias, _FLOATS, *columns)), target, align=4)
     return context.get_dummy_value()
 
 
-@intrinsic
-def multiply_tile(
-    _: Any,
-    inputs: Any,
-    input_scales: Any,
-    panels: Any,
-    scales: Any,
-    bias: Any,
-    output: Any,
-    first_row: Any,
-    panel: Any,
-) -> Any:
-    """Fill `ROWS` rows of one panel's columns. All arrays are contiguous, and none is checked."""
-    arrays = inputs, input_scales, panels, scales, bias, output
-    return types.void(*arrays, types.intp, types.intp), _emit
+def _tile_of(rows: int) -> Any:
+    """Code that fills so many rows of one panel's columns. All arrays are contiguous, and none is
+    checked."""
+
+    @intrinsic
+    def multiply(
+        _: Any,
+        inputs: Any,
+        input_scales: Any,
+        panels: Any,
+        scales: Any,
+        bias: Any,
+        output: Any,
+        first_row: Any,
+        panel: Any,
+    ) -> Any:
+        arrays = inputs, input_scales, panels, scales, bias, output
+        return types.void(*arrays, types.intp, types.intp), partial(_emit, rows)
+
+    return multiply
+
+
+multiply_tile, multiply_row = _tile_of(ROWS), _tile_of(1)
