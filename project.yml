@@ -26,6 +26,9 @@ vars:
   parsed_steps: 20000
   fine_tuning_steps: 1500
   fine_tuning_rate: 0.001
+  # For bundle, which also needs `text`.
+  everyday_text: ""  # text like the users', which counts twice
+  text_share: "1/4"  # how much of `text` to parse
   # For paper-combiner; see docs/sequence-combiner.md.
   members: "members"  # NAME/train.trees, NAME/dev.trees and NAME/test.trees for each parser
   paper_corpus: "english"
@@ -53,6 +56,14 @@ workflows:
     - prepare
     - label
     - train-on-mixture
+  # Rebuilds the bundled English parser; see spacy_npc/weights/en_parser/README.md.
+  bundle:
+    - bundle-prepare
+    - train-teacher
+    - bundle-label
+    - bundle-pre-train
+    - bundle-fine-tune
+    - bundle-install
   paper-combiner:
     - paper-collect
     - paper-train-sequence
@@ -234,6 +245,17 @@ commands:
         training/${vars.corpus}/mixed/model-best
         --output metrics/${vars.corpus}-mixed.json --gpu-id ${vars.gpu_id}
 
+  - name: "bundle-prepare"
+    help: "Prepare the english corpus, and take roberta-base's word embeddings as vectors"
+    script:
+      - 'python -m spacy_npc prepare english --source "${vars.source}"'
+      - >-
+        python -m spacy_npc transformer-vectors FacebookAI/roberta-base
+        --output training/english/bundle/vectors
+    outputs:
+      - "corpus/english"
+      - "training/english/bundle/vectors"
+
   - name: "train-teacher"
     help: "Fine-tune a transformer on all of english's training trees, weighted to everyday text"
     script:
@@ -242,6 +264,56 @@ commands:
         --train corpus/english/train.masc.trees=4 --train corpus/english/train.gum.trees=2
         --train corpus/english/train.craft.trees --train corpus/english/extra.trees
         --dev corpus/english/dev.trees --output training/english/teacher --gpu-id ${vars.gpu_id}
+
+  - name: "bundle-label"
+    help: "Parse both texts with the transformer, combined with the bundled parser"
+    script:
+      - "python -m spacy assemble configs/teacher.cfg training/english/bundle/teacher"
+      - >-
+        python -m spacy_npc label "${vars.everyday_text}" --model training/english/bundle/teacher
+        --output training/english/bundle/parsed-everyday --gpu-id ${vars.gpu_id}
+      - >-
+        python -m spacy_npc label "${vars.text}" --model training/english/bundle/teacher
+        --share ${vars.text_share} --output training/english/bundle/parsed --gpu-id ${vars.gpu_id}
+    deps:
+      - "training/english/teacher/model-best"
+    outputs:
+      - "training/english/bundle/parsed-everyday"
+      - "training/english/bundle/parsed"
+
+  - name: "bundle-pre-train"
+    help: "Pre-train the fast parser on the parsed text, with the treebanks mixed in"
+    script:
+      - >-
+        python -m spacy_npc fit configs/efficiency.cfg --augment
+        --vectors training/english/bundle/vectors
+        --train training/english/bundle/parsed-everyday=2 --train training/english/bundle/parsed
+        --train corpus/english/train.masc.trees=3 --train corpus/english/train.gum.trees=1.5
+        --train corpus/english/train.craft.trees --train corpus/english/extra.trees
+        --steps 12000 --set vars.eval_frequency=2000
+        --set training.batcher.size=1200 --set training.batcher.buffer=2000
+        --set components.npc_parser.model.dropout=0.1
+        --set components.npc_parser.model.encoder.dropout=0.12
+        --set components.npc_parser.model.encoder.max_words=20000
+        --dev corpus/english/dev.trees --output training/english/bundle/pre-trained
+        --gpu-id ${vars.gpu_id}
+
+  - name: "bundle-fine-tune"
+    help: "Fine-tune it on the treebanks"
+    script:
+      - >-
+        python -m spacy_npc fit configs/efficiency.cfg --augment
+        --source training/english/bundle/pre-trained/model-best
+        --train corpus/english/train.masc.trees=3 --train corpus/english/train.gum.trees
+        --train corpus/english/train.craft.trees --train corpus/english/extra.trees
+        --steps 1000 --set vars.eval_frequency=500 --set vars.rate=0.0005
+        --dev corpus/english/dev.trees --output training/english/bundle/fine-tuned
+        --gpu-id ${vars.gpu_id}
+
+  - name: "bundle-install"
+    help: "Put it into the package, in half precision"
+    script:
+      - "python benchmarks/bundle_parser.py training/english/bundle/fine-tuned/model-best"
 
   - name: "paper-collect"
     help: "Prepare the treebank, and line other parsers' trees up with it"

@@ -1,31 +1,36 @@
 """Rebuild the bundled English chart combiner. See docs/chart-combiner.md.
 
-    python benchmarks/build_chart_combiner.py reader corpus/english PEERS
+    python benchmarks/build_chart_combiner.py reader corpus/english PEERS PARSED...
     python benchmarks/build_chart_combiner.py mixer corpus/english PEERS
     python benchmarks/build_chart_combiner.py bundle
 
 PEERS has berkeley/train.trees and zpar/train.trees, cross-validated and line for line with the
-corpus's train.trees, and the benepar model benepar-minilm/. After a change to the bundled parser,
+corpus's train.trees, and the benepar model benepar-minilm/. PARSED are the folders of
+model-labelled trees that `spacy project run bundle` makes. After a change to the bundled parser,
 only `mixer` and `bundle` need to run again.
 """
 
 from pathlib import Path
+from random import Random
 from typing import Annotated, Any
 
 import spacy
 import typer
 from spacy.cli.train import train
 
+from spacy_npc.corpora.augmenting import Augmenter
 from spacy_npc.corpora.candidates import read_tree_files, run_members, write_candidates
-from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS
+from spacy_npc.paths import BUNDLED_WEIGHTS
 from spacy_npc.pipeline.torch_layer import shim_of
 from spacy_npc.trees.reading import read_trees
+from spacy_npc.trees.spelling import plain_spelling
+from spacy_npc.trees.tree import Tree
 
 CONFIG = Path(__file__).parent.parent / "configs" / "combiner_chart.cfg"
 WORK = Path("training/english/chart")
 COMPONENT = "components.npc_combiner"
 # How many times fewer errors each member makes than its partner, on the trees that it is given.
-SKILLS = {"berkeley": 1.2, "zpar": 1.0, "npc_benepar": 1.15, "npc_parser": 1.0}
+SKILLS = {"berkeley": 1.2, "zpar": 1.0, "npc_benepar": 1.0, "npc_parser": 1.2}
 
 Work = Annotated[Path, typer.Option(help="The folder for corpora and checkpoints.")]
 app = typer.Typer(
@@ -36,6 +41,11 @@ app = typer.Typer(
 def is_set_aside(index: int) -> bool:
     """Every tenth run of 100 training trees is kept from the reader, for the mixer."""
     return index // 100 % 10 == 5
+
+
+def letters(tree: Tree) -> str:
+    """The same however a sentence was tokenised."""
+    return "".join(filter(str.isalnum, "".join(map(plain_spelling, tree.words))))
 
 
 def write_set_aside(corpus: Path, peers: Path, folder: Path) -> None:
@@ -59,14 +69,23 @@ def run_training(stage: Path, dev: Path, steps: int, overrides: dict[str, Any]) 
 
 
 @app.command()
-def reader(corpus: Path, peers: Path, steps: int = 8000, work: Work = WORK) -> None:
-    """Train the reader on gold trees alone."""
-    own = [t for i, t in enumerate(read_trees(corpus / "train.trees")) if not is_set_aside(i)]
-    # The extra trees are all biomedical, so the others count twice.
-    write_candidates(work / "reader/corpus", own + own + read_trees(corpus / "extra.trees"), {}, {})
+def reader(
+    corpus: Path, peers: Path, parsed: list[Path], steps: int = 16000, work: Work = WORK
+) -> None:
+    """Train the reader on gold and model-labelled trees, without members."""
+    golds = read_trees(corpus / "train.trees")
+    own = [tree for index, tree in enumerate(golds) if not is_set_aside(index)]
+    # The parsed text includes some of the treebank's, which its teacher knew by heart.
+    kept_back = {letters(tree) for index, tree in enumerate(golds) if is_set_aside(index)}
+    files = [file for folder in parsed for file in sorted(folder.glob("*.trees"))]
+    labelled = [t for file in files for t in read_trees(file) if letters(t) not in kept_back]
+    augment, random = Augmenter(spacy.blank("en")), Random(0)
+    trees = [augment(t, random) for t in own + own + read_trees(corpus / "extra.trees") + labelled]
+    write_candidates(work / "reader/corpus", trees, {}, {})
     set_aside = work / "mixer/corpus/set-aside"
     write_set_aside(corpus, peers, set_aside)
-    run_training(work / "reader", set_aside, steps, {})
+    overrides = {f"{COMPONENT}.model.dropout": 0.1, "training.batcher.buffer": 2000}
+    run_training(work / "reader", set_aside, steps, overrides)
 
 
 @app.command()

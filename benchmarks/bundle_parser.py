@@ -7,8 +7,8 @@ import sys
 
 import spacy
 
+from spacy_npc.paths import BUNDLED_WEIGHTS
 from spacy_npc.pipeline.architectures import shrink
-from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS
 
 if __name__ == "__main__":
     nlp = spacy.load(sys.argv[1])

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import STANDARD_STREAM
 
+BUNDLED_WEIGHTS = Path(__file__).parent / "weights"
 _NAMES_SHOWN = 3
 
 

@@ -1,6 +1,5 @@
 """What training takes from unlabelled text: `label`, `vectors` and `transformer-vectors`."""
 
-import hashlib
 import re
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from spacy_npc.cli.options import Encoding
+from spacy_npc.cli.streaming.fingerprints import pipeline_fingerprint
 from spacy_npc.cli.workflow import Folder, GpuId
 from spacy_npc.errors import NpcError, warn
 
@@ -58,8 +58,7 @@ def label(
     use_device(gpu_id)
     nlp = load_pipeline(model or None)
     selection = labelling.Selection(min_confidence=min_confidence, max_length=max_length)
-    digest = hashlib.sha256(nlp.to_bytes(exclude=["vocab", "tokenizer", "meta.json"]))
-    labelling.claim_folder(output, selection, files, digest.hexdigest())
+    labelling.claim_folder(output, selection, files, pipeline_fingerprint(model or None))
     shards = labelling.label(
         nlp,
         read_paragraphs(files, encoding),

@@ -9,8 +9,9 @@ from thinc.api import Model
 
 from spacy_npc.combiner.panel import Panel
 from spacy_npc.errors import NpcError
+from spacy_npc.paths import BUNDLED_WEIGHTS
 from spacy_npc.pipeline.combiner_layer import CombinerInput
-from spacy_npc.pipeline.saving import BUNDLED_WEIGHTS, SavedFiles
+from spacy_npc.pipeline.saving import SavedFiles
 from spacy_npc.pipeline.torch_layer import shim_of
 from spacy_npc.trees.tree import Tree
 

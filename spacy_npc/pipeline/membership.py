@@ -15,8 +15,8 @@ BENEPAR_FACTORIES = ("npc_benepar", stock_benepar.FACTORY)
 MEMBER_MARK = "doc._.parses"
 
 DEFAULT_WEIGHT = 1.0
-BENEPAR_WEIGHT = 2.0
-PUBLISHED_BENEPAR_WEIGHT = 4.0
+PUBLISHED_BENEPAR_WEIGHT = 3.0
+TRANSFORMER_WEIGHT = 4.0
 
 
 class Roster(NamedTuple):
@@ -60,10 +60,16 @@ def take_roster(
 
 def default_weight(nlp: Language, name: str) -> float:
     """`docs/combining.md` gives the reasons."""
-    if name not in nlp.component_names or nlp.get_pipe_meta(name).factory not in BENEPAR_FACTORIES:
+    if name not in nlp.component_names:
         return DEFAULT_WEIGHT
-    model = Path(str(nlp.get_pipe_config(name).get("model", ""))).name
-    return PUBLISHED_BENEPAR_WEIGHT if model.startswith("benepar_") else BENEPAR_WEIGHT
+    factory, model = nlp.get_pipe_meta(name).factory, nlp.get_pipe_config(name).get("model")
+    if factory in BENEPAR_FACTORIES and Path(str(model)).name.startswith("benepar_"):
+        return PUBLISHED_BENEPAR_WEIGHT
+    if factory == PARSER_FACTORY and isinstance(model, Mapping):
+        encoder = model.get("encoder", {}).get("@architectures", "")
+        if encoder.startswith("spacy_npc.TransformerEncoder."):
+            return TRANSFORMER_WEIGHT
+    return DEFAULT_WEIGHT
 
 
 def require_known(combiner: str, settings: Mapping[str, Sequence[str]], known: list[str]) -> None:

@@ -16,6 +16,7 @@ from spacy_npc.errors import NpcError, warn
 from spacy_npc.parser.actions import Actions
 from spacy_npc.parser.decoding import SearchSettings, decode
 from spacy_npc.parser.oracle import GoldStates, replay
+from spacy_npc.paths import BUNDLED_WEIGHTS
 from spacy_npc.pipeline import storage
 from spacy_npc.pipeline.annotating import annotate_as_member, given_tags
 from spacy_npc.pipeline.architectures import ParserInput
@@ -23,7 +24,6 @@ from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.corpus import NO_GOLD_TREES, is_placeholder
 from spacy_npc.pipeline.members import Prediction, analyse_docs, analyse_in_pieces
 from spacy_npc.pipeline.saving import (
-    BUNDLED_WEIGHTS,
     FIRST_USE,
     SavedAsFiles,
     SavedFiles,

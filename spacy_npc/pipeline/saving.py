@@ -12,7 +12,6 @@ from spacy_npc.errors import NpcError
 from spacy_npc.files import replacing
 
 SETTINGS_FILE = "cfg.json"
-BUNDLED_WEIGHTS = Path(__file__).parent.parent / "weights"
 # Held while a component takes its bundled weights, which the first of several threads does.
 FIRST_USE = RLock()
 

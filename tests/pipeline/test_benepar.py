@@ -84,7 +84,7 @@ def test_a_published_model_outweighs_the_bundled_parser(tiny_benepar, tmp_path, 
     monkeypatch.setattr("nltk.data.path", [str(tmp_path)])
     nlp = pipeline("npc_benepar", "benepar_en3", "npc_combiner")
     assert_covers(nlp(TEXT))
-    assert list(map(nlp.get_pipe("npc_combiner").weight, ["npc_benepar", "npc_parser"])) == [4, 1]
+    assert list(map(nlp.get_pipe("npc_combiner").weight, ["npc_benepar", "npc_parser"])) == [3, 1]
 
 
 def test_a_saved_or_pickled_pipeline_stands_alone(tiny_benepar, ours, tmp_path):

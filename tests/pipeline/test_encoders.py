@@ -12,13 +12,14 @@ from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
 from spacy_npc import NpcError
+from spacy_npc.pipeline.architectures import shrink
 from spacy_npc.pipeline.corpus import example_of
 from spacy_npc.pipeline.docs import doc_from_words
 from spacy_npc.pipeline.optimizers import make_adagrad
 from spacy_npc.pipeline.torch_layer import shim_of
 from spacy_npc.trees.reading import parse_tree
 from tests.pipeline.helpers import assert_covers, everything
-from tests.pipeline.test_parser import GOLD, PARSER, parse_gold
+from tests.pipeline.test_parser import GOLD, MODELS, PARSER, parse_gold
 
 TREES = [parse_tree(text) for text in GOLD]
 TOK2VEC = {**DEFAULT_TOK2VEC_MODEL, "width": 16, "depth": 1, "embed_size": 200}
@@ -93,6 +94,36 @@ def test_adagrad_takes_the_same_steps_in_thinc_as_in_torch():
     assert weights == pytest.approx(parameter.detach().numpy(), abs=1e-6)
 
 
+def word_encoder(nlp):
+    return shim_of(nlp.get_pipe("npc_parser").model.layers[0].layers[0]).module.eval()
+
+
+def test_the_word_encoder_keeps_its_own_copy_of_the_vectors_and_folds_it(tmp_path):
+    nlp, sentence = trained(MODELS["recurrent"]), [["The", "assets", "owl"]]
+    table = word_encoder(nlp).pretrained.table
+    assert torch.equal(table, word_encoder(trained(MODELS["recurrent"], steps=0)).pretrained.table)
+    before = word_encoder(nlp)(sentence)
+    nlp.vocab.reset_vectors(width=0)
+    shrink(nlp.get_pipe("npc_parser").model)
+    assert (table.shape[1], word_encoder(nlp).pretrained.table.shape[1]) == (12, 8)
+    assert torch.allclose(word_encoder(nlp)(sentence), before, atol=0.01)
+    assert_overfits_and_reloads(nlp, tmp_path)
+
+
+@pytest.mark.parametrize("most", [9, 0])
+def test_a_word_unseen_in_training_is_read_by_its_vector(most):
+    fix_random_seed(0)
+    nlp = spacy.blank("en")
+    for word, vector in {"qqqqwqqqq": [1, 0], "qqqqxqqqq": [0, 1], "qqqqzqqqq": [0, 2]}.items():
+        nlp.vocab.set_vector(word, np.array(vector, "f"))
+    encoder = {**MODELS["recurrent"]["encoder"], "max_vectors": most}
+    nlp.add_pipe("npc_parser", config={"model": {**PARSER, "encoder": encoder}})
+    nlp.initialize(lambda: [example_of(nlp, tree) for tree in TREES])
+    first, second, third = (word_encoder(nlp)([[f"Qqqq{x}qqqq"]]) for x in "wxz")
+    assert torch.equal(second, third)
+    assert torch.equal(first, second) == (not most)
+
+
 def test_an_embedded_tok2vec(tmp_path):
     assert_overfits_and_reloads(trained(over_tok2vec(TOK2VEC)), tmp_path)
 
@@ -141,3 +172,31 @@ def test_a_bad_transformer_setting_is_explained(transformer, tmp_path):
         trained(over_transformer(tmp_path / "empty"))
     with pytest.raises(NpcError, match="has 2 layers, so 9 cannot be kept"):
         trained(over_transformer(transformer, layers=9))
+
+
+def test_a_transformer_predicts_alike_in_integers_and_in_floats(transformer):
+    encoder, sentences = word_encoder(trained(over_transformer(transformer), steps=0)), [["a", "b"]]
+    with torch.no_grad():
+        predicted = encoder(sentences)
+    assert torch.allclose(predicted, encoder(sentences), atol=0.01)
+
+
+def test_a_transformer_outweighs_the_bundled_parser(transformer):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("npc_parser", "large", config={"model": over_transformer(transformer)})
+    nlp.add_pipe("npc_parser")
+    assert list(map(nlp.add_pipe("npc_combiner").weight, ["large", "npc_parser"])) == [4, 1]
+
+
+def test_a_transformers_whole_words_become_vectors(cli, transformer, tmp_path):
+    import transformers
+
+    assert cli("transformer-vectors", transformer, "-o", tmp_path / "vectors").code == 0
+    vocab = spacy.load(tmp_path / "vectors").vocab
+    pieces = transformers.AutoTokenizer.from_pretrained(transformer).get_vocab()
+    words = [vocab.strings[key] for key in vocab.vectors]
+    assert words and set(words) == {piece for piece in pieces if piece.isalpha()}
+    table = transformers.AutoModel.from_pretrained(transformer).get_input_embeddings().weight
+    expected = table[[pieces[word] for word in words]].detach().numpy()
+    assert vocab.vectors.data == pytest.approx(expected - expected.mean(0), abs=1e-6)
+    assert "cannot be loaded" in cli("transformer-vectors", tmp_path, "-o", tmp_path / "x").err

@@ -6,11 +6,8 @@ from importlib import metadata, util
 from pathlib import Path
 
 from spacy_npc.cli.streaming.records import Record
-from spacy_npc.paths import files_in
+from spacy_npc.paths import BUNDLED_WEIGHTS, checksum, files_in
 from spacy_npc.trees.tree import Tree
-
-_BUNDLED_WEIGHTS = Path(__file__).parents[2] / "weights"
-_BLOCK_BYTES = 1 << 20
 
 
 def records_fingerprint(records: Iterable[Record]) -> str:
@@ -38,19 +35,12 @@ def pipeline_fingerprint(model: str | None) -> str:
     folder = _pipeline_folder(model)
     if folder is None:
         return str(model)
-    digest = hashlib.sha256()
-    for file in files_in(folder):
-        if "__pycache__" not in file.parts:
-            digest.update(ascii((file.relative_to(folder).parts, file.stat().st_size)).encode())
-            with file.open("rb") as stream:
-                while block := stream.read(_BLOCK_BYTES):
-                    digest.update(block)
-    return digest.hexdigest()
+    return f"{checksum(f for f in files_in(folder) if '__pycache__' not in f.parts):08x}"
 
 
 def _pipeline_folder(model: str | None) -> Path | None:
     if model is None:
-        return _BUNDLED_WEIGHTS
+        return BUNDLED_WEIGHTS
     # As in spacy.load, an installed package comes before a folder of its name.
     if model.isidentifier() and any(True for _ in metadata.distributions(name=model)):
         package = util.find_spec(model)

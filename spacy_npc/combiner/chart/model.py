@@ -140,7 +140,7 @@ class ChartCombiner(nn.Module):
         if panel.retired:
             allowed = (p for p in confidences if p in ballot.votes or p[0][0] not in panel.retired)
             confidences = {proposal: confidences[proposal] for proposal in allowed}
-        scores = self._deferring(ballot, confidences)
+        scores = self._deferring(panel, ballot, confidences)
         tree = ballot.elect(confidences, panel.threshold, scores)
         if missing := missing_phrases(tree, ballot.cores, confidences, self.parents):
             barely = dict.fromkeys(missing, panel.threshold + 1e-6)
@@ -148,15 +148,16 @@ class ChartCombiner(nn.Module):
         return tree
 
     def _deferring(
-        self, ballot: Ballot, confidences: dict[Proposal, float]
+        self, panel: Panel, ballot: Ballot, confidences: dict[Proposal, float]
     ) -> dict[Proposal, float]:
         """Lean towards the heaviest member, the more for each doubling of its lead.
 
         One sentence cannot show that a member is far stronger than the rest, and overruling such
-        a member costs more than heeding an ordinary one.
+        a member costs more than heeding an ordinary one. A lone member leads by its weight.
         """
         first, *others = sorted(ballot.shares, reverse=True)
-        lean = others and self.deference * min(math.log2(first / others[0]), _MOST_DOUBLINGS)
+        lead = first / others[0] if others else max(*panel.weights, 1)
+        lean = self.deference * min(math.log2(lead), _MOST_DOUBLINGS)
         if not lean:
             return confidences
         leader, votes = ballot.shares.index(first), ballot.votes

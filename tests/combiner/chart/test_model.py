@@ -136,9 +136,10 @@ def test_deference_grows_with_the_heaviest_members_lead(trained):
 
     def has_noun_phrases(deference, weights):
         network.deference = deference
-        (tree,) = network.combine([panel(blind, blind, weights=weights)])
+        (tree,) = network.combine([panel(*[blind] * len(weights), weights=weights)])
         assert all(0 <= confidence <= 1 for confidence in tree.confidences)
         return any(label == "NP" for label, _, _ in tree.brackets)
 
     assert has_noun_phrases(0.0, [1, 4]) and has_noun_phrases(0.26, [1, 1])
     assert not has_noun_phrases(0.26, [1, 4])
+    assert has_noun_phrases(0.26, [1]) and not has_noun_phrases(0.26, [4])
