@@ -26,9 +26,10 @@ vars:
   parsed_steps: 20000
   fine_tuning_steps: 1500
   fine_tuning_rate: 0.001
-  # For bundle, which also needs `text`.
-  everyday_text: ""  # text like the users', which counts twice
-  text_share: "1/4"  # how much of `text` to parse
+  # For bundle: files of text, a paragraph a line.
+  everyday_text: "text/masc.txt.gz"  # like the users' own; it counts twice
+  other_text: "text/oanc.txt.gz"
+  other_share: "1/4"  # how much of it to parse
   # For paper-combiner; see docs/sequence-combiner.md.
   members: "members"  # NAME/train.trees, NAME/dev.trees and NAME/test.trees for each parser
   paper_corpus: "english"
@@ -252,6 +253,11 @@ commands:
       - >-
         python -m spacy_npc transformer-vectors FacebookAI/roberta-base
         --output training/english/bundle/vectors
+    # So that a missing text is noticed now, and not after the teacher's hours.
+    deps:
+      - "${vars.everyday_text}"
+      - "configs/teacher.cfg"  # between them, or spaCy joins the two
+      - "${vars.other_text}"
     outputs:
       - "corpus/english"
       - "training/english/bundle/vectors"
@@ -273,8 +279,8 @@ commands:
         python -m spacy_npc label "${vars.everyday_text}" --model training/english/bundle/teacher
         --output training/english/bundle/parsed-everyday --gpu-id ${vars.gpu_id}
       - >-
-        python -m spacy_npc label "${vars.text}" --model training/english/bundle/teacher
-        --share ${vars.text_share} --output training/english/bundle/parsed --gpu-id ${vars.gpu_id}
+        python -m spacy_npc label "${vars.other_text}" --model training/english/bundle/teacher
+        --share ${vars.other_share} --output training/english/bundle/parsed --gpu-id ${vars.gpu_id}
     deps:
       - "training/english/teacher/model-best"
     outputs:
@@ -290,7 +296,7 @@ commands:
         --train training/english/bundle/parsed-everyday=2 --train training/english/bundle/parsed
         --train corpus/english/train.masc.trees=3 --train corpus/english/train.gum.trees=1.5
         --train corpus/english/train.craft.trees --train corpus/english/extra.trees
-        --steps 12000 --set vars.eval_frequency=2000
+        --steps 10000 --set vars.eval_frequency=2000
         --set training.batcher.size=1200 --set training.batcher.buffer=2000
         --set components.npc_parser.model.dropout=0.1
         --set components.npc_parser.model.encoder.dropout=0.12

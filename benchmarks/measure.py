@@ -16,6 +16,7 @@ import torch
 
 from spacy_npc.pipeline.docs import doc_from_words
 from spacy_npc.scoring.brackets import Counts, compare
+from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree
 
@@ -61,7 +62,27 @@ def run_benepar(parser: Any, sentences: Sentences) -> tuple[float, list[Tree]]:
     ]
 
 
+def run_combiner(combiner: Any, rows: dict, sentences: Sentences) -> tuple[float, list[Tree]]:
+    count = len(combiner.trained_on)
+    panels = [
+        rows.get(words) or [Analysis.from_tree(Tree.flat(words))] * count for words in sentences
+    ]
+    start = time.perf_counter()
+    trees = combiner.combine_rows(panels)
+    return time.perf_counter() - start, trees
+
+
 def build(job: dict[str, Any]) -> Run:
+    if "combiner" in job:
+        from spacy_npc.pipeline.candidates import read_candidates
+        from spacy_npc.pipeline.loading import load_combiner
+
+        combiner = load_combiner(job["combiner"])
+        rows = {
+            row.gold.words: [row.members[name] for name in combiner.trained_on]
+            for row in read_candidates(Path(job["candidates"]))
+        }
+        return partial(run_combiner, combiner, rows)
     if "load" in job:
         return partial(run_pipeline, spacy.load(job["load"], **job["options"]))
     nlp = spacy.blank("en")  # which also lets benepar load on current transformers

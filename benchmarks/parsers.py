@@ -1,11 +1,12 @@
 """Accuracy, speed, memory, start-up and latency of our parsers and their peers, in one run.
 
     python benchmarks/parsers.py corpus/english BENEPAR_FOLDER [--spacy en_core_web_sm]
-        [--parser NAME=PIPELINE]... [--beams 1,8] [--split dev] [--plot FILE.svg]
+        [--parser NAME=PIPELINE]... [--combiner NAME=PIPELINE]... [--candidates FOLDER]
+        [--beams 1,8] [--split dev] [--plot FILE.svg]
 
 Each system runs on one thread in a process of its own. Pipelines are timed through `nlp.pipe`, from
 Docs of gold tokens to trees on the Docs. benepar is timed at its fastest, through its own batch
-interface, which writes to no Doc.
+interface, which writes to no Doc. A trained combiner is timed alone, on its members' stored trees.
 """
 
 import argparse
@@ -40,8 +41,11 @@ def systems(arguments: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any]
         yield f"npc_parser, beam {beam}", {"pipes": {"npc_parser": {"beam_width": beam}}}
     yield "npc_combiner, bare", {"pipes": {"npc_combiner": {}}}
     members = {"npc_benepar": {"model": arguments.benepar}, "npc_parser": {}}
-    for name, config in {"chart": {}, "vote": {"method": "vote"}}.items():
-        yield f"npc_benepar + npc_parser, {name}", {"pipes": {**members, "npc_combiner": config}}
+    for name, method in {"chart": "auto", "vote": "vote", "select": "select"}.items():
+        pipes = {**members, "npc_combiner": {"method": method}}
+        yield f"npc_benepar + npc_parser, {name}", {"pipes": pipes}
+    for name, _, path in (each.partition("=") for each in arguments.combiner):
+        yield name, {"combiner": path, "candidates": f"{arguments.candidates}/{arguments.split}"}
     for name, _, path in (each.partition("=") for each in arguments.parser):
         for beam in sorted({min(beams), max(beams)}):
             overrides = {"components.npc_parser.beam_width": beam}
@@ -72,7 +76,7 @@ def plot(results: dict[str, dict[str, float]], path: Path) -> None:
     figure, axes = pyplot.subplots(figsize=(7, 3.6), layout="constrained")
     lines: dict[str, dict[str, tuple[float, float]]] = {}
     for name, figures in results.items():
-        if "f1" in figures:
+        if "f1" in figures and not name.endswith((", vote", ", select")):
             system, _, beam = name.partition(", beam ")
             lines.setdefault(system, {})[beam] = figures["rate"], figures["f1"]
     for system, points in lines.items():
@@ -94,6 +98,8 @@ def main() -> None:
     options.add_argument("benepar", help="a benepar model's folder")
     options.add_argument("--spacy", help="a pipeline with a tok2vec and a dependency parser")
     options.add_argument("--parser", action="append", default=[], metavar="NAME=PIPELINE")
+    options.add_argument("--combiner", action="append", default=[], metavar="NAME=PIPELINE")
+    options.add_argument("--candidates", default="training/paper/candidates")
     options.add_argument("--beams", default="1,8")
     options.add_argument("--split", default="test")
     options.add_argument("--plot", type=Path, help="an SVG file to draw; needs matplotlib")

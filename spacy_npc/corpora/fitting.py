@@ -30,7 +30,7 @@ from spacy_npc.trees.tree import Tree
 BEST, LAST, _CHECKPOINT = "model-best", "model-last", "checkpoint"
 
 _UNSUPPORTED = {"frozen_components": [], "annotating_components": [], "accumulate_gradient": 1}
-_NAMES_INPUT = re.compile(r"^paths\.|\.(?:source|vectors)$")
+_NAMES_INPUT = re.compile(r"^paths\.|\.(?:source|vectors|head_rules|transformer)$")
 _BLOCK_TREES = 2000
 # From each source, to find the labels and the vocabulary.
 _SAMPLE_TREES, _VARIED_TREES = 100_000, 10_000
@@ -71,7 +71,7 @@ class Run:
 
     def _claim(self, overwrite: bool) -> Progress:
         overrides = self.plan.overrides.items()
-        named = (Path(value) for key, value in overrides if value and _NAMES_INPUT.search(key))
+        named = (Path(str(value)) for key, value in overrides if value and _NAMES_INPUT.search(key))
         read = checksum(path for path in named if path.exists())
         described = repr([self._written, read, self._mixture.describe(), self.plan.augment])
         fresh = Progress(hashlib.sha256(described.encode()).hexdigest())
@@ -129,6 +129,7 @@ class Run:
                 pipe.finish_update(optimizer)
         optimizer.step_schedules()
 
+    @collector_paused()
     def _start(self) -> None:
         optimizer = self._training["optimizer"]
         if self.progress.step:

@@ -52,6 +52,7 @@ def load_pretrained(name: str, layers: int | None) -> Pretrained:
 def load_word_embeddings(name: str) -> tuple[list[str], Tensor]:
     """The words that are one piece each, in the tokenizer's order, and their input embeddings."""
     tokenizer = _fetch(transformers.AutoTokenizer, name).backend_tokenizer
+    tokenizer.no_padding()
     model = _fetch(transformers.AutoModel, name, use_safetensors=True)
     pieces = {}
     for piece in range(tokenizer.get_vocab_size()):

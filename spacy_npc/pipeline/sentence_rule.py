@@ -64,8 +64,7 @@ def _opens(token: Token) -> bool:
     if token.text in _OPENERS:
         return True
     if token.text in _DASHES:  # before an author's name, or the next speaker's words
-        is_last = token.i + 1 == len(token.doc)
-        return bool(before.whitespace_) and not is_last and token.nbor().text[0].isupper()
+        return bool(before.whitespace_ or before.is_space) and _next_word(token)[:1].isupper()
     if token.text in _BULLETS:
         return bool(before.whitespace_ or before.is_space)
     touches_next = not token.whitespace_ and token.i + 1 < len(token.doc)
@@ -73,17 +72,24 @@ def _opens(token: Token) -> bool:
     return token.text in ("'", '"') and touches_next and bool(before.whitespace_ or before.is_space)
 
 
+def _next_word(token: Token) -> str:
+    following = token.doc[token.i + 1 : token.i + 3]
+    return next((each.text for each in following if not each.is_space), "")
+
+
 def _is_within_sentence(stop: Token) -> bool:
     """Whether a full stop only ends an abbreviation, as in `Fig. 2`."""
-    if not 0 < stop.i < len(stop.doc) - 1 or stop.nbor(-1).whitespace_:
+    if not stop.i or stop.nbor(-1).whitespace_:
         return False
-    word, following = stop.nbor(-1).lower_, stop.nbor().text[0]
-    return word in _TITLES or (
-        word in _BEFORE_NUMBERS and (following.isdigit() or following in "(,")
-    )
+    word, following = stop.nbor(-1), _next_word(stop)
+    if word.lower_ in _TITLES:  # or milliseconds, or a disease
+        return not word.is_lower and following not in _FIRST_WORDS
+    if word.text == "al" and following in ("(", "[", ",", ";"):
+        return True
+    return word.lower_ in _BEFORE_NUMBERS and word.text != "no" and following[:1].isdigit()
 
 
 def _ends_sentence(word: Token) -> bool:
     """For a word with a full stop of its own, as in `Smith & Co. The`."""
     is_abbreviation = len(word) > 2 and word.text[-2].isalpha() and word.lower_ not in _NEVER_LAST
-    return is_abbreviation and word.i + 1 < len(word.doc) and word.nbor().text in _FIRST_WORDS
+    return is_abbreviation and _next_word(word) in _FIRST_WORDS

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 from spacy.vocab import Vocab
+from thinc.api import to_numpy
 
 from spacy_npc.parser.vocabulary import vector_keys
 
@@ -28,7 +29,7 @@ def unit_vectors(vocab: Vocab, words: Sequence[str]) -> np.ndarray:
         rows = np.array([_row(vocab, word) for word in words])
         vectors = table.data[rows]
         vectors[rows < 0] = 0
-    vectors = vectors.get() if hasattr(vectors, "get") else vectors  # from a GPU
+    vectors = to_numpy(vectors).astype(np.float32)
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-8)
 
 

@@ -47,13 +47,20 @@ def test_other_settings_need_overwrite(tmp_path):
     assert Run(plan(), tmp_path, overwrite=True).progress.step == 5
 
 
-def test_a_changed_file_is_noticed(tmp_path):
-    dev = tmp_path / "dev.trees"
-    dev.write_text("(S (NN a))")
-    next(Run(plan(**{"paths.dev": str(dev)}), tmp_path / "run").train())
-    dev.write_text("(S (NN b))")
+@pytest.mark.parametrize(
+    ("key", "before", "after"),
+    [
+        ("paths.dev", "(S (NN a))", "(S (NN b))"),
+        ("initialize.components.npc_parser.head_rules", "* left", "* right"),
+    ],
+)
+def test_a_changed_file_is_noticed(tmp_path, key, before, after):
+    file = tmp_path / "file"
+    file.write_text(before)
+    next(Run(plan(**{key: str(file)}), tmp_path / "run").train())
+    file.write_text(after)
     with pytest.raises(NpcError, match="other trees or settings"):
-        Run(plan(**{"paths.dev": str(dev)}), tmp_path / "run")
+        Run(plan(**{key: str(file)}), tmp_path / "run")
 
 
 @pytest.mark.parametrize(

@@ -103,3 +103,11 @@ def test_bad_input_is_explained_and_writes_nothing(cli, project, monkeypatch, ar
     assert result.code == 1
     assert message in result.err
     assert not (project / "out").exists()
+
+
+def test_the_bundle_workflow_asks_for_its_texts_first(tmp_path):
+    copy_project(tmp_path)
+    (tmp_path / "mail.txt").write_text("Hi.")
+    run = run_project(tmp_path, "bundle", ".", "--vars.everyday_text", "mail.txt")
+    assert run.returncode == 1
+    assert "oanc.txt.gz" in run.stdout and "Running command" not in run.stdout

@@ -12,6 +12,7 @@ from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
 from spacy_npc import NpcError
+from spacy_npc.parser.kernels.products import _HAS_WIDE_INTEGERS
 from spacy_npc.pipeline.architectures import shrink
 from spacy_npc.pipeline.corpus import example_of
 from spacy_npc.pipeline.docs import doc_from_words
@@ -72,6 +73,13 @@ def test_the_papers_network_learns_by_adagrad_and_leaves_the_vectors_alone(tmp_p
     nlp = trained(FEED_FORWARD, optimizer=make_adagrad(), steps=100)
     assert_overfits_and_reloads(nlp, tmp_path)
     assert np.array_equal(nlp.vocab.vectors.data, trained(FEED_FORWARD, steps=0).vocab.vectors.data)
+
+
+@pytest.mark.parametrize("kind", ["float16", "float64"])
+def test_vectors_of_any_precision_serve(kind):
+    nlp = trained(FEED_FORWARD, steps=0)
+    nlp.vocab.vectors.data = nlp.vocab.vectors.data.astype(kind)
+    assert_covers(nlp("the assets"))
 
 
 def test_the_papers_network_asks_for_vectors():
@@ -174,11 +182,13 @@ def test_a_bad_transformer_setting_is_explained(transformer, tmp_path):
         trained(over_transformer(transformer, layers=9))
 
 
-def test_a_transformer_predicts_alike_in_integers_and_in_floats(transformer):
+@pytest.mark.skipif(not _HAS_WIDE_INTEGERS, reason="needs AVX2")
+def test_a_transformer_predicts_alike_in_integers_and_in_floats(transformer, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     encoder, sentences = word_encoder(trained(over_transformer(transformer), steps=0)), [["a", "b"]]
     with torch.no_grad():
         predicted = encoder(sentences)
-    assert torch.allclose(predicted, encoder(sentences), atol=0.01)
+    assert 0 < (predicted - encoder(sentences)).abs().max() < 0.01
 
 
 def test_a_transformer_outweighs_the_bundled_parser(transformer):

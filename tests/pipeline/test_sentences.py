@@ -20,6 +20,8 @@ from tests.pipeline.helpers import BLANK
         "Lee et al. (2004) show it in Fig. 2 of Vol. 3.|MR. HARVEY said no.|Then he left.",
         "It is run by Smith & Co.|The U.S. Army is not, e.g. The Hague's.",
         '"We are star stuff."|-- Carl Sagan',
+        '"We are star stuff."\n|-- Carl Sagan & Co.\n|The end',
+        "It took 20 ms.|Cells died.|She has MS.|She said no.|(He left.)|I say no.|3 agree.",
         "Stop! -- he said.|See ext.",
         "\n\nOwls hunt.\n\n",
     ],
