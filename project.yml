@@ -312,7 +312,7 @@ commands:
         --source training/english/bundle/pre-trained/model-best
         --train corpus/english/train.masc.trees=3 --train corpus/english/train.gum.trees
         --train corpus/english/train.craft.trees --train corpus/english/extra.trees
-        --steps 1000 --set vars.eval_frequency=500 --set vars.rate=0.0005
+        --steps 600 --set vars.eval_frequency=600 --set vars.rate=0.0005
         --dev corpus/english/dev.trees --output training/english/bundle/fine-tuned
         --gpu-id ${vars.gpu_id}
 

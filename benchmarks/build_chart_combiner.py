@@ -70,7 +70,7 @@ def run_training(stage: Path, dev: Path, steps: int, overrides: dict[str, Any]) 
 
 @app.command()
 def reader(
-    corpus: Path, peers: Path, parsed: list[Path], steps: int = 16000, work: Work = WORK
+    corpus: Path, peers: Path, parsed: list[Path], steps: int = 14000, work: Work = WORK
 ) -> None:
     """Train the reader on gold and model-labelled trees, without members."""
     golds = read_trees(corpus / "train.trees")

@@ -1,11 +1,11 @@
 """Measure the chart combiner. See docs/chart-combiner.md.
 
-    python benchmarks/chart_combiner.py members corpus/english PEERS UNSEEN_PIPELINE
+    python benchmarks/chart_combiner.py members corpus/english PEERS UNSEEN STRONG
     python benchmarks/chart_combiner.py accuracy [--split dev]
     python benchmarks/chart_combiner.py speed PEERS
 
 PEERS has Berkeley's and ZPar's dev and test trees, and the benepar model benepar-minilm/.
-UNSEEN_PIPELINE is a parser that the combiner was not trained on.
+UNSEEN and STRONG are pipelines that the combiner was not trained on: the paper's and the teacher.
 """
 
 import time
@@ -39,9 +39,13 @@ from spacy_npc.trees.tree import Tree
 PANELS = [
     {"berkeley": 1, "zpar": 1},
     {"berkeley": 2, "zpar": 1},
-    {"npc_benepar": 2, "npc_parser": 1},
-    {"npc_benepar*": 2, "npc_parser*": 1},
+    {"npc_benepar": 1, "npc_parser": 1},
+    {"npc_benepar*": 1, "npc_parser*": 1},
     {"npc_parser": 1},
+    {"transformer": 4},
+    {"transformer": 4, "npc_parser": 1},
+    {"transformer": 4, "npc_parser": 1, "npc_benepar": 1},
+    {"transformer": 4, "unseen": 1},
     {"npc_parser": 2, "unseen": 1},
     {"berkeley": 2, "unseen*": 1},
     {"npc_benepar": 2, "unseen": 1},
@@ -71,7 +75,7 @@ def members_pipeline(peers: Path) -> spacy.Language:
 
 
 @app.command()
-def members(corpus: Path, peers: Path, unseen: Path, work: Work = WORK) -> None:
+def members(corpus: Path, peers: Path, unseen: Path, strong: Path, work: Work = WORK) -> None:
     """Parse dev and test once with every member."""
     known, stranger = members_pipeline(peers), spacy.load(unseen)
     for split in ("dev", "test"):
@@ -86,6 +90,7 @@ def members(corpus: Path, peers: Path, unseen: Path, work: Work = WORK) -> None:
         }
         analyses = run_members(known, golds)
         analyses["unseen"] = run_members(stranger, golds)["npc_parser"]
+        analyses["transformer"] = run_members(spacy.load(strong), golds)["npc_parser"]
         write_candidates(work / split, golds, trees, analyses)
 
 
@@ -189,9 +194,9 @@ def speed(peers: Path, model: Model = None, work: Work = WORK) -> None:
     bare = list(zip(columns["berkeley"], columns["zpar"]))
     jobs = {
         "Chart, benepar + npc_parser, on Docs": lambda: list(component.pipe(docs)),
-        "Chart, benepar + npc_parser": lambda: combiner.combine_rows(graded, [2, 1]),
+        "Chart, benepar + npc_parser": lambda: combiner.combine_rows(graded, [1, 1]),
         "Chart, Berkeley + ZPar": lambda: combiner.combine_rows(bare),
-        "Vote, benepar + npc_parser": lambda: [vote(*present(row, [2, 1])) for row in graded],
+        "Vote, benepar + npc_parser": lambda: [vote(*present(row, [1, 1])) for row in graded],
     }
     benepar = build({"benepar": str(peers / "benepar-minilm")})
     baseline = words / benepar([gold.words for gold in golds])[0]

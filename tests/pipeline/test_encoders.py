@@ -205,7 +205,9 @@ def test_a_transformers_whole_words_become_vectors(cli, transformer, tmp_path):
     vocab = spacy.load(tmp_path / "vectors").vocab
     pieces = transformers.AutoTokenizer.from_pretrained(transformer).get_vocab()
     words = [vocab.strings[key] for key in vocab.vectors]
-    assert words and set(words) == {piece for piece in pieces if piece.isalpha()}
+    assert words and set(words) == {
+        piece for piece in pieces if piece.isalpha() and piece.islower()
+    }  # uncased
     table = transformers.AutoModel.from_pretrained(transformer).get_input_embeddings().weight
     expected = table[[pieces[word] for word in words]].detach().numpy()
     assert vocab.vectors.data == pytest.approx(expected - expected.mean(0), abs=1e-6)
