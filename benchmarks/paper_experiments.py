@@ -88,7 +88,7 @@ def dropout() -> None:
 
 @app.command()
 def domain() -> None:
-    """Train without CRAFT's trees, and test on MASC and on CRAFT. The vectors have seen its text."""
+    """Train without CRAFT, and test on MASC and on CRAFT. The vectors have seen its text."""
     others = [Source(CORPUS / f"train.{name}.trees") for name in ("masc", "gum")]
     parts = ["test.masc", "test.craft"]
     report("With CRAFT", with_units("All units"), parts)
