@@ -317,9 +317,11 @@ commands:
         --gpu-id ${vars.gpu_id}
 
   - name: "bundle-install"
-    help: "Put it into the package, in half precision"
+    help: "Put the better of the two on dev into the package, in half precision"
     script:
-      - "python benchmarks/bundle_parser.py training/english/bundle/fine-tuned/model-best"
+      - >-
+        python benchmarks/bundle_parser.py training/english/bundle/pre-trained/model-best
+        training/english/bundle/fine-tuned/model-best
 
   - name: "paper-collect"
     help: "Prepare the treebank, and line other parsers' trees up with it"

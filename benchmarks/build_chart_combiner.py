@@ -92,7 +92,7 @@ def reader(
 def mixer(
     corpus: Path,
     peers: Path,
-    steps: int = 2400,
+    steps: int = 2000,
     work: Work = WORK,
     parse: Annotated[bool, typer.Option(help="Run benepar and the bundled parser anew.")] = True,
 ) -> None:
@@ -112,7 +112,7 @@ def mixer(
 
 @app.command()
 def bundle(
-    temperature: float = 1.15, work: Work = WORK, output: Path = BUNDLED_WEIGHTS / "en_combiner"
+    temperature: float = 1.3, work: Work = WORK, output: Path = BUNDLED_WEIGHTS / "en_combiner"
 ) -> None:
     """Write the trained combiner into the package, in half precision.
 

@@ -1,6 +1,6 @@
-"""Make a trained parser the bundled one, in half precision.
+"""Of these trained parsers, make the best on dev the bundled one, in half precision.
 
-python benchmarks/bundle_parser.py training/english/bundle/fine-tuned/model-best
+python benchmarks/bundle_parser.py PIPELINE...
 """
 
 import sys
@@ -11,7 +11,7 @@ from spacy_npc.paths import BUNDLED_WEIGHTS
 from spacy_npc.pipeline.architectures import shrink
 
 if __name__ == "__main__":
-    nlp = spacy.load(sys.argv[1])
+    nlp = max(map(spacy.load, sys.argv[1:]), key=lambda each: each.meta["performance"]["parse_f"])
     parser = nlp.get_pipe("npc_parser")
     shrink(parser.model)
     parser.to_disk(BUNDLED_WEIGHTS / f"{nlp.lang}_parser")

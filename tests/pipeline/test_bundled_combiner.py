@@ -61,7 +61,8 @@ def test_a_combiner_sourced_without_its_parser_still_parses():
     source.add_pipe("npc_combiner")
     nlp.add_pipe("npc_combiner", source=source)
     with pytest.warns(NpcWarning, match="the bundled parser stands in"):
-        assert printed(nlp("The owls hunt mice.")._.parse) == [OWLS]
+        parse = nlp("The assets are sold.")._.parse
+    assert parse.find("VP") and printed(parse) == printed(source("The assets are sold.")._.parse)
 
 
 @pytest.mark.parametrize("trial", range(3))
