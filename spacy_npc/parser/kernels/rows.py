@@ -64,5 +64,5 @@ def add_rows(addresses: np.ndarray, output: np.ndarray) -> None:
 
 
 @njit(inline="always")
-def address_of(table: np.ndarray, row: int, slot: int) -> int:
+def address_of(table: np.ndarray, row: int, slot: int) -> np.int64:
     return np.int64(table.ctypes.data) + row * table.strides[0] + slot * table.strides[1]
