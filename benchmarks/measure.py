@@ -14,10 +14,12 @@ from typing import Any
 import spacy
 import torch
 
+from spacy_npc.parser.vocabulary import vector_key
 from spacy_npc.pipeline.docs import doc_from_words
 from spacy_npc.scoring.brackets import Counts, compare
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import read_trees
+from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import Tree
 
 FIRST_SENTENCE = ("The", "assets", "are", "sold", ".")
@@ -113,6 +115,8 @@ def measure_system(job: dict[str, Any]) -> dict[str, float]:
     times = [seconds]
     while seconds < SHORT_RUN_SECONDS and len(times) < 3:
         run = build(job)  # afresh, so that no word is cached
+        plain_spelling.cache_clear()
+        vector_key.cache_clear()
         run([FIRST_SENTENCE])
         times.append(run(sentences)[0])
     figures["rate"] = sum(map(len, sentences)) / median(times)

@@ -8,8 +8,8 @@ from numba import njit
 
 from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
+from spacy_npc.parser.kernels.exponentials import exp, sigmoid
 from spacy_npc.parser.kernels.products import new_buffers, new_output, round_rows
-from spacy_npc.parser.kernels.recurrence import sigmoid
 from spacy_npc.parser.kernels.rows import add_rows, address_of
 from spacy_npc.parser.kernels.tile import multiply_row
 from spacy_npc.parser.scorer import ScoreTables
@@ -91,17 +91,11 @@ def shortlist(
         scores[action] = sound if groups[action] & legal else _ILLEGAL
     top = _highest(scores)
     is_given = given_shift != NO_TAG and legal & act.SHIFT
-    count, total, shifts = 0, 0.0, 0.0
-    floor = max(top - max(margin, _NEGLIGIBLE), _ILLEGAL / 2)
+    total, shifts = _masses(scores, groups, top)
+    count, floor = 0, np.float32(max(top - margin, _ILLEGAL / 2))
     for action in range(len(scores)):
-        if scores[action] >= floor:
-            lead = scores[action] - top
-            mass = math.exp(lead)
-            total += mass
-            if is_given and groups[action] == act.SHIFT:
-                shifts += mass
-            else:
-                count = offer(totals, moves, count, lead, 0, action)
+        if scores[action] >= floor and not (is_given and groups[action] == act.SHIFT):
+            count = offer(totals, moves, count, scores[action] - top, 0, action)
     if is_given:
         lead = math.log(shifts) if shifts else -_NEGLIGIBLE
         count = offer(totals, moves, count, lead, 0, given_shift)
@@ -109,6 +103,18 @@ def shortlist(
     for rank in range(count):
         totals[rank] -= offset
     return count
+
+
+@njit(fastmath=True)
+def _masses(scores: np.ndarray, groups: np.ndarray, top: np.float32) -> tuple[float, float]:
+    """Of all actions and of the shifts, where the best action's is 1."""
+    total = shifts = zero = np.float32(0)
+    for action in range(len(scores)):
+        lead = scores[action] - top
+        mass = exp(lead) if lead >= np.float32(-_NEGLIGIBLE) else zero
+        total += mass
+        shifts += mass if groups[action] == act.SHIFT else zero
+    return np.float64(total), np.float64(shifts)
 
 
 @njit(fastmath=True)

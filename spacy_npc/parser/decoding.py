@@ -18,7 +18,7 @@ from spacy_npc.parser.scorer import ScoreTables
 from spacy_npc.trees.analysis import Analysis, Candidate
 
 # Columns of the pool of distinct brackets. _SAME_START links those that begin at one word.
-_SYMBOL, _START, _END, _REPEAT, _HEAD, _SAME_START = range(6)
+_SYMBOL, _START, _END, _HEAD, _REPEAT, _SAME_START = range(6)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +64,7 @@ def _analysis(
     words: tuple[str, ...],
     names: np.ndarray,
     pool: np.ndarray,
+    probabilities: np.ndarray,
     weights: np.ndarray,
     tags: np.ndarray,
     nodes: np.ndarray,
@@ -71,19 +72,18 @@ def _analysis(
 ) -> Analysis:
     # Derivations that differ only in their heads give one tree.
     distinct: dict[tuple[int, ...], Candidate] = {}
-    probabilities = np.zeros(len(pool))
-    for weight, tag_row, row, size in zip(weights.tolist(), names[tags].tolist(), nodes, sizes):
-        probabilities[row[:size]] += weight
-        key = tuple(row[:size].tolist())
-        twin = distinct.get(key) or Candidate(0.0, tuple(tag_row), key)
+    tag_rows = names[tags].tolist()
+    for rank, (weight, size) in enumerate(zip(weights.tolist(), sizes.tolist())):
+        key = tuple(nodes[rank, :size].tolist())
+        twin = distinct.get(key) or Candidate(0.0, tuple(tag_rows[rank]), key)
         distinct[key] = Candidate(twin.probability + weight, twin.tags, key)
     candidates = sorted(distinct.values(), key=lambda candidate: -candidate.probability)
     labels = names[pool[:, _SYMBOL]].tolist()
-    starts, ends, heads = pool[:, (_START, _END, _HEAD)].T.tolist()
+    starts, ends, heads = pool[:, _START:_REPEAT].T.tolist()
     return Analysis(
         words,
         tuple(zip(labels, starts, ends)),
-        tuple(np.minimum(probabilities, 1).tolist()),
+        tuple(probabilities.tolist()),
         tuple(candidates),
         tuple([heads[node] for node in candidates[0].nodes]),
     )
@@ -118,7 +118,8 @@ def _read_trees(
     temperature: float,
     max_unaries: int,
 ) -> tuple[np.ndarray, ...]:
-    """The pool of brackets; then by hypothesis its weight, tags, brackets and their number."""
+    """The pool of brackets and their probabilities; then by hypothesis its weight, tags, brackets
+    and their number."""
     count, length = len(finished), states[finished[0], system.END]
     most = 2 * length * (1 + max_unaries)
     pool = np.empty((count * most, 6), dtype=np.int64)
@@ -168,4 +169,9 @@ def _read_trees(
             phrases[size], nodes[rank, size] = state, node
             size += 1
         sizes[rank] = size
-    return pool[:pooled], weights / weights.sum(), tags, nodes, sizes
+    weights /= weights.sum()
+    probabilities = np.zeros(pooled)
+    for rank in range(count):
+        for node in nodes[rank, : sizes[rank]]:
+            probabilities[node] = min(probabilities[node] + weights[rank], 1.0)
+    return pool[:pooled], probabilities, weights, tags, nodes, sizes

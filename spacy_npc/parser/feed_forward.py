@@ -1,24 +1,25 @@
 """Wang, Mi and Xue's (2015) own network: frozen word vectors, one-hot units, one hidden layer."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, repeat
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from spacy_npc.parser.dropout import Dropout
 from spacy_npc.parser.kernels.layers import KeepsPacked, Linear
 from spacy_npc.parser.kernels.products import pack
 from spacy_npc.parser.scorer import ScoreTables, sum_rows
 from spacy_npc.parser.transitions import MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
+from spacy_npc.parser.type_table import TypeTable
 from spacy_npc.trees.spelling import plain_spelling
 
 _WORD_SLOTS = MINOR_SLOTS + MAJOR_SLOTS
 _NEXT_WORD = MINOR_SLOTS
 _AFFIX_LENGTHS = (1, 2, 3, 4)
+_KEPT_TYPES = 12_000  # 200 MB at the paper's width
 # The slots of each group of units; see `transitions.read_slots`.
 _WORD_GROUPS = {
     "stack_words": [0, 1, 12, 13],
@@ -83,27 +84,39 @@ class FeedForwardScorer(KeepsPacked):
         self, types: Sequence[str], vectors: Tensor, tokens: Tensor, symbols: Tensor
     ) -> Tensor:
         """(states, actions). `tokens` count through `types` from 1, and `vectors` is by type."""
-        words, symbol_rows = self._project(types, vectors)
+        no_word, symbol_rows = self._fixed_rows()
+        words = torch.cat([no_word, self._project(types, vectors)])
         hidden = sum_rows(words, tokens) + sum_rows(symbol_rows, symbols)
         # Centred, which only shifts the output's bias, and learns faster.
         return self.output(self.dropout(hidden.sigmoid() - 0.5))
 
     @torch.no_grad()
-    def tables(self, types: Sequence[str], vectors: Tensor, rows: np.ndarray) -> ScoreTables:
-        words, symbols = self._project(types, vectors)
+    def tables(
+        self, words: Sequence[str], vectors_of: Callable[[Sequence[str]], Tensor]
+    ) -> ScoreTables:
+        no_word, symbols = self._fixed_rows()
         if not self.packed:
             weight = self.test_scale * self.output.weight
-            self.packed = pack(weight, self.output.bias - 0.5 * weight.sum(1))
-        minor, major = words[:, :MINOR_SLOTS], words[:, MINOR_SLOTS:]
-        return ScoreTables.of((minor, major, symbols), self.packed, rows, is_sigmoid=True)
+            output = pack(weight, self.output.bias - 0.5 * weight.sum(1))
+            self.packed = output, TypeTable(no_word[0].detach().cpu().numpy(), _KEPT_TYPES)
+        output, known = self.packed
+        table, rows = known.look_up(
+            words, lambda types: self._project(types, vectors_of(types)).cpu().numpy()
+        )
+        minor, major = torch.from_numpy(table).split([MINOR_SLOTS, MAJOR_SLOTS], dim=1)
+        return ScoreTables.of((minor, major, symbols), output, rows, is_sigmoid=True)
 
-    def _project(self, types: Sequence[str], vectors: Tensor) -> tuple[Tensor, Tensor]:
-        words = self.words(functional.pad(vectors, (0, 0, 1, 0))).unflatten(1, (_WORD_SLOTS, -1))
-        words[:1] = self.no_word
-        if self.word_mask is not None:
-            words = words * self.word_mask
+    def _fixed_rows(self) -> tuple[Tensor, Tensor]:
+        return _masked(self.no_word, self.word_mask), _masked(self.symbols, self.symbol_mask)
+
+    def _project(self, types: Sequence[str], vectors: Tensor) -> Tensor:
+        words = _masked(self.words(vectors).unflatten(1, (_WORD_SLOTS, -1)), self.word_mask)
         if self._affix_numbers:
             found = map(self._affix_numbers.get, chain(*map(_affixes, types)), repeat(0))
             affixes = torch.from_numpy(np.fromiter(found, np.int64)).view(len(types), -1)
-            words[1:, _NEXT_WORD] += self.affixes(affixes.to(vectors.device))
-        return words, self.symbols if self.symbol_mask is None else self.symbols * self.symbol_mask
+            words[:, _NEXT_WORD] += self.affixes(affixes.to(vectors.device))
+        return words
+
+
+def _masked(rows: Tensor, mask: Tensor | None) -> Tensor:
+    return rows if mask is None else rows * mask

@@ -16,8 +16,8 @@ from spacy_npc.pipeline.architectures import ParserInput
 from spacy_npc.pipeline.torch_layer import shim_of, torch_layer
 from spacy_npc.pipeline.word_vectors import unit_vectors
 
-# Large, since the cost of a batch goes by its distinct words.
-_BATCH_WORDS = 20_000
+# Few enough for the rows of a batch's new word types to stay in the processor's cache.
+_BATCH_WORDS = 2000
 
 
 def build_feed_forward_parser(
@@ -73,13 +73,17 @@ def _vocab_with_vectors(X: ParserInput, width: int | None = None) -> Vocab:
 
 def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:
     shim = shim_of(model.layers[0])
+    vocab = _vocab_with_vectors(X, shim.module.input_width)
     words = [word for sentence in X.sentences for word in sentence.words]
-    types = list(dict.fromkeys(words))
-    numbers = {word: number for number, word in enumerate(types, 1)}
-    rows = np.array([0, *map(numbers.get, words)])
-    found = unit_vectors(_vocab_with_vectors(X, shim.module.input_width), types)
-    vectors = torch.from_numpy(found).to(shim.device)  # as a tensor, it takes no gradient
+
+    def vectors_of(types: Sequence[str]) -> torch.Tensor:
+        return torch.from_numpy(unit_vectors(vocab, types)).to(shim.device)
+
     if X.states is None:
         with shim.running(False) as module:
-            return module.tables(types, vectors, rows), lambda _: None
-    return model.layers[0]((types, vectors, rows[X.states.tokens], X.states.symbols), is_train)
+            return module.tables(words, vectors_of), lambda _: None
+    types = list(dict.fromkeys(words))
+    numbers = {word: number for number, word in enumerate(types, 1)}
+    tokens = np.array([0, *map(numbers.get, words)])[X.states.tokens]
+    # As a tensor, the vectors take no gradient.
+    return model.layers[0]((types, vectors_of(types), tokens, X.states.symbols), is_train)

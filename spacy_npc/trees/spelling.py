@@ -28,6 +28,8 @@ def plain_spelling(word: str) -> str:
 
     A word that is wholly invisible gives the empty string.
     """
+    if word.isascii() and word.isalnum():
+        return word
     word = _ESCAPE.sub(lambda match: _ESCAPES[match[0]], word).translate(_TYPOGRAPHY)
     word = unicodedata.normalize("NFC", word)
     return "".join(char for char in word if unicodedata.category(char) not in _INVISIBLE)

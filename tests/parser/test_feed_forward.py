@@ -46,14 +46,14 @@ def test_the_compiled_search_gives_torchs_probabilities():
         brackets = unbinarise([actions.nodes[number] for number in derivation], "ab").brackets
         expected[brackets] = expected.get(brackets, 0) + probability
     settings = SearchSettings(beam_width=200, beam_margin=1e3, temperature=1.0)
-    tables = scorer.tables(["Owls"], vectors, rows)
+    tables = scorer.tables(["Owls", "Owls"], lambda _: vectors)
     (analysis,) = decode(tables, actions, [("Owls", "Owls")], [None], settings)
     found = {analysis.tree(r).brackets: c.probability for r, c in enumerate(analysis.candidates)}
     assert found == pytest.approx(expected, abs=5e-4)
 
 
 def test_the_test_scale_halves_the_hidden_layers_part():
-    inputs = ["Owls"], torch.ones(1, 5), np.arange(2)
+    inputs = ["Owls"], lambda _: torch.ones(1, 5)
     whole, half = (scorer_of(test_scale=scale).tables(*inputs).output for scale in (1.0, 0.5))
     bias = scorer_of().output.bias.detach().numpy()
     assert np.array_equal(half.panels, whole.panels)

@@ -75,6 +75,15 @@ def test_the_papers_network_learns_by_adagrad_and_leaves_the_vectors_alone(tmp_p
     assert np.array_equal(nlp.vocab.vectors.data, trained(FEED_FORWARD, steps=0).vocab.vectors.data)
 
 
+def test_the_papers_network_forgets_its_word_types_when_it_learns():
+    nlp = trained(FEED_FORWARD, steps=0)
+    before = list(map(everything, parse_gold(nlp)))
+    nlp.update([example_of(nlp, tree) for tree in TREES], sgd=make_adagrad())
+    unused = pickle.loads(pickle.dumps(nlp))
+    after = list(map(everything, parse_gold(nlp)))
+    assert before != after == list(map(everything, parse_gold(unused)))
+
+
 @pytest.mark.parametrize("kind", ["float16", "float64"])
 def test_vectors_of_any_precision_serve(kind):
     nlp = trained(FEED_FORWARD, steps=0)

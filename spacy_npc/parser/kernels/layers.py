@@ -18,6 +18,9 @@ class KeepsPacked(nn.Module):
             self.packed = None
         return super().train(mode)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "packed": None}
+
 
 class Linear(KeepsPacked, nn.Linear):
     def forward(self, input: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from spacy_npc.parser.kernels.caching import cached_kernel
+from spacy_npc.parser.kernels.exponentials import sigmoid
 from spacy_npc.parser.kernels.products import (
     Packed,
     multiply,
@@ -27,20 +28,6 @@ class Timetable(NamedTuple):
         sizes = np.array(lengths, dtype=np.int64)
         order = np.argsort(-sizes)
         return cls((sizes.cumsum() - sizes)[order], sizes[order])
-
-
-@njit(inline="always", error_model="numpy")
-def sigmoid(value: np.float32) -> np.float32:
-    """With exp(-x) as the 64th power of a Taylor series, which vectorises where libm's does not."""
-    f = np.float32
-    x = min(max(value, f(-16)), f(16)) * f(-1 / 64)
-    power = f(1) + x * (f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * (f(1 / 24) + x * f(1 / 120)))))
-    power *= power
-    power *= power
-    power *= power
-    power *= power
-    power *= power
-    return f(1) / (f(1) + power * power)
 
 
 @njit(fastmath={"contract", "nsz"}, error_model="numpy")

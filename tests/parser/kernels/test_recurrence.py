@@ -1,6 +1,3 @@
-import math
-
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -8,13 +5,7 @@ from hypothesis import strategies as st
 
 from spacy_npc.parser.encoder import WordEncoder
 from spacy_npc.parser.kernels.products import kernels_suit
-from spacy_npc.parser.kernels.recurrence import sigmoid
 from spacy_npc.parser.vocabulary import count_vocabulary
-
-
-def test_the_sigmoid_is_exact_to_five_places():
-    for value in np.linspace(-40, 40, 999, dtype=np.float32):
-        assert sigmoid(value) == pytest.approx(1 / (1 + math.exp(-value)), abs=1e-5)
 
 
 @given(st.lists(st.text("abc", min_size=1, max_size=30), min_size=1, max_size=9), st.integers(1, 9))
