@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,9 @@ from spacy_npc.cli.options import Encoding
 from spacy_npc.cli.streaming.fingerprints import pipeline_fingerprint
 from spacy_npc.cli.workflow import Folder, GpuId
 from spacy_npc.errors import NpcError, warn
+
+if TYPE_CHECKING:
+    from spacy.language import Language
 
 _NAME_TEXT = "Give files or folders of text (--vars.text in `spacy project run`)."
 
@@ -81,7 +84,7 @@ def vectors(
     lang: Annotated[
         str, typer.Option(help="For the tokenizer. Default: the corpus's, or en.")
     ] = "",
-    width: Annotated[int, typer.Option(min=1)] = 300,
+    width: Annotated[int, typer.Option(min=2)] = 300,
     epochs: Annotated[int, typer.Option(min=1)] = 5,
     min_count: Annotated[
         int, typer.Option(min=1, help="Rarer words share vectors by their shape.")
@@ -103,7 +106,7 @@ def vectors(
     from spacy_npc.corpora.raw_text import read_paragraphs, text_files
     from spacy_npc.corpora.vectors import train_vectors
     from spacy_npc.pipeline.docs import doc_from_words
-    from spacy_npc.pipeline.loading import blank_pipeline, require_room_for_pipeline, save_pipeline
+    from spacy_npc.pipeline.loading import blank_pipeline, require_room_for_pipeline
     from spacy_npc.trees.reading import read_trees
 
     require_room_for_pipeline(output)
@@ -122,8 +125,7 @@ def vectors(
     train_vectors(
         docs, saved.vocab, width=width, epochs=epochs, min_count=min_count, workers=workers
     )
-    save_pipeline(saved, output)
-    print(f"{output}: {len(saved.vocab.vectors):,} vectors of width {width}")
+    _save_vectors(saved, output)
 
 
 def transformer_vectors(
@@ -136,10 +138,16 @@ def transformer_vectors(
     Example: spacy-npc transformer-vectors FacebookAI/roberta-base -o vectors
     """
     from spacy_npc.corpora.vectors import take_transformer_vectors
-    from spacy_npc.pipeline.loading import blank_pipeline, require_room_for_pipeline, save_pipeline
+    from spacy_npc.pipeline.loading import blank_pipeline, require_room_for_pipeline
 
     require_room_for_pipeline(output)
     nlp = blank_pipeline(lang)
     take_transformer_vectors(name, nlp.vocab)
+    _save_vectors(nlp, output)
+
+
+def _save_vectors(nlp: "Language", output: Path) -> None:
+    from spacy_npc.pipeline.loading import save_pipeline
+
     save_pipeline(nlp, output)
     print(f"{output}: {len(nlp.vocab.vectors):,} vectors of width {nlp.vocab.vectors_length}")

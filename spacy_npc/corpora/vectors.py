@@ -3,7 +3,11 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+from random import Random
+from typing import Any
 
 import numpy as np
 from spacy.tokens import Doc
@@ -17,6 +21,8 @@ from spacy_npc.pipeline.transformer_architecture import require_transformers
 
 # The occurrences that a class of rare words needs to get a vector.
 _CLASS_COUNT = 30
+# About the most lines of each kind that `_write_contexts` gives one word.
+_NEIGHBOUR_LINES, _SPELLING_LINES = 2000, 10
 
 
 def _write_tokens(docs: Iterable[Doc], folder: Path, min_count: int) -> Path:
@@ -38,28 +44,54 @@ def _write_tokens(docs: Iterable[Doc], folder: Path, min_count: int) -> Path:
     return tokens
 
 
+def _write_contexts(tokens: Path) -> Path:
+    """Lines of a word between two contexts, which tell its left from its right as word2vec's own
+    window does not. Contexts begin with control characters, which no key has."""
+    contexts, random = tokens.with_name("contexts"), Random(0)
+    with tokens.open(encoding="utf-8") as lines:
+        counts = Counter(word for line in lines for word in line.split())
+    with tokens.open(encoding="utf-8") as lines, contexts.open("w", encoding="utf-8") as stream:
+        for words in map(str.split, lines):
+            for before, word, after in zip(["", *words], words, [*words[1:], ""]):
+                draw = random.random() * counts[word]
+                if draw < _NEIGHBOUR_LINES:
+                    stream.write(f"\1{before} {word} \2{after}\n")
+                if draw < _SPELLING_LINES and not word.startswith("<"):
+                    ending, shape = word[-random.randint(1, 3) :], rare_word_keys(word)[1]
+                    stream.write(f"\3{ending} {word} \4{shape}\n")
+    return contexts
+
+
+def _skip_grams(lines: Path, *, epochs: int, **settings: int) -> Any:
+    from gensim.models import Word2Vec
+
+    model = Word2Vec(sg=1, sample=0, **settings)
+    model.build_vocab(corpus_file=str(lines))
+    if not len(model.wv):
+        raise NpcError("The text has too few words to train vectors on. Give more.")
+    model.train(corpus_file=str(lines), total_words=model.corpus_total_words, epochs=epochs)
+    return model.wv
+
+
 def train_vectors(
     docs: Iterable[Doc], vocab: Vocab, *, width: int, epochs: int, min_count: int, workers: int
 ) -> None:
-    """Give `vocab` skip-gram vectors. A narrow window that keeps the function words groups words by
-    their syntax."""
-    try:
-        from gensim.models import Word2Vec
-    except ImportError:
+    """Give `vocab` skip-gram vectors that group words by their syntax. One half comes from a narrow
+    window that keeps the function words, and the other from `_write_contexts`."""
+    if not find_spec("gensim"):
         raise NpcError(
             "Training vectors needs gensim. Install spacy_npc with the extra: "
             'pip install ".[vectors]"'
-        ) from None
+        )
+    train = partial(_skip_grams, epochs=epochs, min_count=min_count, workers=workers)
     with tempfile.TemporaryDirectory() as folder:
         tokens = _write_tokens(docs, Path(folder), min_count)
-        model = Word2Vec(
-            vector_size=width, sg=1, window=2, sample=0, min_count=min_count, workers=workers
-        )
-        model.build_vocab(corpus_file=str(tokens))
-        if not len(model.wv):
-            raise NpcError("The text has too few words to train vectors on. Give more.")
-        model.train(corpus_file=str(tokens), total_words=model.corpus_total_words, epochs=epochs)
-    _set_centred(vocab, model.wv.index_to_key, model.wv.vectors)
+        nearby = train(tokens, vector_size=width - width // 2, window=2)
+        sided = train(_write_contexts(tokens), vector_size=width // 2, window=1)
+    words = [word for word in nearby.index_to_key if word in sided]
+    halves = (each[words] - each[words].mean(axis=0) for each in (nearby, sided))
+    units = [half / (np.linalg.norm(half, axis=1, keepdims=True) + 1e-8) for half in halves]
+    _set_vectors(vocab, words, np.hstack(units))
 
 
 def take_transformer_vectors(name: str, vocab: Vocab) -> None:
@@ -69,9 +101,9 @@ def take_transformer_vectors(name: str, vocab: Vocab) -> None:
     words, embeddings = load_word_embeddings(name)
     if not words:
         raise NpcError(f"'{name}' has no whole words among its pieces. Name another transformer.")
-    _set_centred(vocab, words, embeddings.numpy())
+    _set_vectors(vocab, words, embeddings.numpy() - embeddings.numpy().mean(axis=0))
 
 
-def _set_centred(vocab: Vocab, words: list[str], vectors: np.ndarray) -> None:
+def _set_vectors(vocab: Vocab, words: list[str], vectors: np.ndarray) -> None:
     keys = [vocab.strings.add(word) for word in words]
-    vocab.vectors = Vectors(strings=vocab.strings, data=vectors - vectors.mean(axis=0), keys=keys)
+    vocab.vectors = Vectors(strings=vocab.strings, data=vectors, keys=keys)
