@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from spacy.language import Language
@@ -33,7 +33,7 @@ from spacy_npc.pipeline.sentences import Sentence
 from spacy_npc.pipeline.torch_layer import shim_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.batching import batches_by_length
-from spacy_npc.trees.binarising import binarise
+from spacy_npc.trees.binarising import Binarisation, Node, binarise
 from spacy_npc.trees.heads import HeadRules, load_head_rules
 
 FORMAT_VERSION = 1
@@ -79,6 +79,7 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
         self.search = search
         self._actions: Actions | None = None
         self._head_rules = load_head_rules()
+        self._binarisation: Binarisation = "head"
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -147,13 +148,16 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
         *,
         nlp: Language | None = None,
         head_rules: str = "en",
+        binarisation: Binarisation = "head",
         source: str | None = None,
     ) -> None:
         """Start fresh on the examples' trees, or from `source`: "bundled" or a saved parser.
 
         The folder is the component's or its pipeline's. A source brings its own labels,
-        vocabulary and head rules.
+        vocabulary, head rules and binarisation.
         """
+        if binarisation not in get_args(Binarisation):
+            raise NpcError(f"'{self.name}' has no binarisation {binarisation!r}. Use head or left.")
         validate_get_examples(get_examples, "ShiftReduceParser.initialize")
         golds = [gold for example in get_examples() for gold in storage.read_all(example.reference)]
         if not golds and not is_placeholder(get_examples()):
@@ -164,8 +168,8 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
                 raise NpcError(f"No parser is bundled for '{self.lang}'. Leave `source` unset.")
             self.from_disk(folder / self.name if (folder / self.name).is_dir() else folder)
         elif golds:
-            self._head_rules = load_head_rules(head_rules)
-            derivations = (binarise(gold.analysis.best, self._head_rules) for gold in golds)
+            self._head_rules, self._binarisation = load_head_rules(head_rules), binarisation
+            derivations = (self._derivation(gold.analysis) for gold in golds)
             self._actions = Actions.from_derivations(derivations)
             sentences = [gold.sentence for gold in golds]
             self.model.initialize(X=ParserInput(sentences), Y=self._actions)
@@ -194,13 +198,16 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
             losses[self.name] += loss
         return losses
 
+    def _derivation(self, gold: Analysis) -> list[Node]:
+        return binarise(gold.best, self._head_rules, self._binarisation)
+
     def _gold_derivations(
         self, examples: Iterable[Example]
     ) -> tuple[list[Sentence], list[np.ndarray]]:
         sentences, derivations = [], []
         for example in examples:
             for sentence, analysis in storage.read_all(example.reference):
-                derivation = self.actions.encode(binarise(analysis.best, self._head_rules))
+                derivation = self.actions.encode(self._derivation(analysis))
                 if derivation is not None:
                     sentences.append(_on_predicted(sentence, example))
                     derivations.append(derivation)
@@ -232,6 +239,7 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
             FORMAT_VERSION,
             actions=self.actions.to_json(),
             head_rules=self._head_rules.to_lines(),
+            binarisation=self._binarisation,
             architecture=self._architecture(),
         )
         return {**settings, _WEIGHTS_FILE: self.model.to_bytes()}
@@ -242,6 +250,7 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
                 return
             actions = Actions.from_json(settings["actions"])
             head_rules = HeadRules.from_lines(settings["head_rules"], files.place)
+            binarisation = settings.get("binarisation", "head")
         with files.reading(_WEIGHTS_FILE) as weights:
             self.model.from_bytes(weights)
             # The compiled search does not check its indices.
@@ -249,4 +258,4 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
             saved = sizes["action_count"], sizes["symbol_count"]
             if saved != (len(actions), len(actions.symbol_names)):
                 raise ValueError(f"it has {saved[0]} actions, and cfg.json {len(actions)}")
-        self._head_rules, self._actions = head_rules, actions
+        self._head_rules, self._binarisation, self._actions = head_rules, binarisation, actions

@@ -1,12 +1,11 @@
-"""Head binarisation, as the steps that build the binary tree from the bottom up.
+"""Binarisation, as the steps that build the binary tree from the bottom up.
 
-A phrase grows from its head child: first over the siblings to the right, then over those to the
-left. Every node but the last is partial, and is spliced out again by `unbinarise`.
+Every node of a phrase but the last is partial, and is spliced out again by `unbinarise`.
 """
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from spacy_npc.trees.heads import HeadRules, find_heads
 from spacy_npc.trees.tree import ROOT_LABEL, Child, Tree
@@ -27,10 +26,15 @@ class Node(NamedTuple):
     partial: bool = False
 
 
-def binarise(tree: Tree, rules: HeadRules) -> list[Node]:
+# The child that a phrase grows from.
+Binarisation = Literal["head", "left"]
+
+
+def binarise(tree: Tree, rules: HeadRules, binarisation: Binarisation = "head") -> list[Node]:
     """The binary tree's nodes in post-order, ending with the root."""
     children = tree.children()
     heads = find_heads(tree, rules)
+    grow = _grow_from_left if binarisation == "left" else _grow_from_head
     nodes: list[Node] = []
     pending: list[Node | Child] = [Child(ROOT_LABEL, 0, len(tree), -1)]
     while pending:
@@ -39,15 +43,25 @@ def binarise(tree: Tree, rules: HeadRules) -> list[Node]:
             nodes.append(item)
         elif item.bracket is None:
             nodes.append(Node(Kind.LEAF, item.label))
+        elif len(family := children[item.bracket]) == 1:
+            pending += [Node(Kind.UNARY, item.label), family[0]]
         else:
-            pending += reversed(_expand(item.label, children[item.bracket], heads[item.bracket]))
+            head = next(at for at, child in enumerate(family) if child.end > heads[item.bracket])
+            pending += reversed(grow(item.label, family, head))
     return nodes
 
 
-def _expand(label: str, children: list[Child], head_word: int) -> list[Node | Child]:
-    if len(children) == 1:
-        return [children[0], Node(Kind.UNARY, label)]
-    head = next(index for index, child in enumerate(children) if child.end > head_word)
+def _grow_from_left(label: str, children: list[Child], head: int) -> list[Node | Child]:
+    """Until the head child joins, the first child stands in for it."""
+    steps: list[Node | Child] = [children[0]]
+    for at, child in enumerate(children[1:], 1):
+        kind = Kind.HEAD_RIGHT if at == head else Kind.HEAD_LEFT
+        steps += [child, Node(kind, label, partial=at < len(children) - 1)]
+    return steps
+
+
+def _grow_from_head(label: str, children: list[Child], head: int) -> list[Node | Child]:
+    """First over the siblings to the right, then over those to the left."""
     steps: list[Node | Child] = list(children[: head + 1])
     for sibling in children[head + 1 :]:
         steps += [sibling, Node(Kind.HEAD_LEFT, label, partial=True)]
