@@ -1,8 +1,8 @@
 """The experiments of Wang, Mi and Xue (2015), in equal short runs. See docs/paper-parser.md.
 
-    python benchmarks/paper_experiments.py units|dropout|domain
+    python benchmarks/paper_experiments.py units|domain
     python benchmarks/paper_experiments.py parsed-text PARSED_FOLDER
-    python benchmarks/paper_experiments.py beams PIPELINE
+    python benchmarks/paper_experiments.py dropout|beams PIPELINE
 
 They need the corpus and the vectors of `spacy project run paper-parser . --vars.corpus english`.
 Finished runs are not repeated.
@@ -24,7 +24,8 @@ CONFIG = Path(__file__).parent.parent / "configs" / "paper.cfg"
 CORPUS, WORK = Path("corpus/english"), Path("training/english")
 GOLD = Source(CORPUS / "train.trees")
 PARSER = "components.npc_parser"
-SHORT_STEPS = 600
+SHORT_STEPS, LONGER_STEPS = 1000, 3000
+FINE_TUNING_RATE = 0.3
 UNITS = {
     "All units": [],
     "Without prefixes and suffixes": ["affixes"],
@@ -45,6 +46,7 @@ def trained(name: str, sources: list[Source], steps: int, settings: dict[str, An
         "corpora.dev.limit": 20,  # the last weights are taken, so nothing is chosen on dev
         "vars.steps": steps,
         "vars.eval_frequency": steps,
+        f"{PARSER}.model.test_scale": 1.0,  # short runs are not yet overconfident
     }
     output = WORK / "experiments" / name.lower().replace(" ", "-")
     list(Run(Plan(config=CONFIG, sources=sources, overrides=overrides | settings), output).train())
@@ -68,22 +70,25 @@ def with_units(name: str) -> Path:
     return trained(name, [GOLD], SHORT_STEPS, {f"{PARSER}.model.without": UNITS[name]})
 
 
+def gold_alone() -> Path:
+    return trained("Gold alone", [GOLD], LONGER_STEPS, {})
+
+
 @app.command()
 def units() -> None:
     """Table 2, on dev. As there, without dropout."""
     for name in UNITS:
-        report(name, with_units(name), ["dev"], model={"test_scale": 1.0})
+        report(name, with_units(name), ["dev"])
 
 
 @app.command()
-def dropout() -> None:
+def dropout(pipeline: Path) -> None:
     """The paper's scaling at test time against ordinary dropout, on dev."""
-    for scale in (1.0, 0.7, 0.5):
-        report(f"Scale {scale}", with_units("All units"), ["dev"], model={"test_scale": scale})
-    for rate in (0.2, 0.5):
-        name, settings = f"Dropout {rate}", {f"{PARSER}.model.dropout": rate}
-        pipeline = trained(name, [GOLD], SHORT_STEPS, settings)
-        report(name, pipeline, ["dev"], model={"test_scale": 1.0})
+    for name, path in {"Given": pipeline, "Shortened": gold_alone()}.items():
+        for scale in (1.0, 0.7, 0.5):
+            report(f"{name}, scale {scale}", path, ["dev"], model={"test_scale": scale})
+    ordinary = trained("Dropout", [GOLD], LONGER_STEPS, {f"{PARSER}.model.dropout": 0.5})
+    report("Shortened, dropout 0.5", ordinary, ["dev"])
 
 
 @app.command()
@@ -96,18 +101,18 @@ def domain() -> None:
 
 
 @app.command()
-def parsed_text(parsed: Path, sizes: str = "10000,40000") -> None:
+def parsed_text(parsed: Path, sizes: str = "15000,50000") -> None:
     """Table 4, on dev. Each row has the same number of steps in all."""
-    steps = 2 * SHORT_STEPS
-    report("None", trained("Gold alone", [GOLD], steps, {}), ["dev"])
+    report("None", gold_alone(), ["dev"])
     for size in map(int, sizes.split(",")):
         labelled = Source(parsed, limit=size)
-        report(f"Mix-Train, {size:,}", trained(f"Mix {size}", [labelled, GOLD], steps, {}), ["dev"])
-        first = trained(f"Pre {size}", [labelled, Source(GOLD.path, 0)], steps // 2, {})
-        settings = {f"initialize.{PARSER}.source": str(first), "vars.rate": 0.3}
-        report(
-            f"Pre-Train, {size:,}", trained(f"Tuned {size}", [GOLD], steps // 2, settings), ["dev"]
-        )
+        mixed = trained(f"Mix {size}", [labelled, GOLD], LONGER_STEPS, {})
+        report(f"Mix-Train, {size:,}", mixed, ["dev"])
+        sources = [labelled, Source(GOLD.path, 0)]
+        first = trained(f"Pre {size}", sources, LONGER_STEPS - SHORT_STEPS, {})
+        settings = {f"initialize.{PARSER}.source": str(first), "vars.rate": FINE_TUNING_RATE}
+        tuned = trained(f"Tuned {size}", [GOLD], SHORT_STEPS, settings)
+        report(f"Pre-Train, {size:,}", tuned, ["dev"])
 
 
 @app.command()

@@ -116,6 +116,18 @@ def test_it_starts_fresh_on_examples_unless_given_a_source():
     assert parser.to_bytes() == bundled
 
 
+def test_the_binarisation_stays_with_the_weights(tmp_path):
+    examples = examples_of(["(TOP (UCP (JJ old) (CC and) (NN wise)))"])
+    left, tuned = (spacy.blank("en").add_pipe("npc_parser") for _ in range(2))
+    left.initialize(lambda: examples, binarisation="left")
+    left.to_disk(tmp_path / "left")
+    tuned.initialize(lambda: examples, source=str(tmp_path / "left"))
+    assert tuned.update(examples)["npc_parser"] > 0
+    assert ["HEAD_LEFT", "UCP", True] in tuned.actions.to_json()["nodes"]
+    with pytest.raises(NpcError, match=r"no binarisation 'right'.*head or left"):
+        left.initialize(lambda: examples, binarisation="right")
+
+
 def test_a_doc_bin_without_user_data_is_explained(tmp_path):
     DocBin(docs=[gold_doc(GOLD[0])]).to_disk(tmp_path / "train.spacy")
     nlp = spacy.blank("en")

@@ -12,7 +12,9 @@ RULES = load_head_rules("en")
 
 def assert_reversible(tree):
     heads = tuple(find_heads(tree, RULES)[:-1])
-    assert unbinarise(binarise(tree, RULES), tree.words) == replace(tree, heads=heads)
+    for binarisation in ("head", "left"):
+        nodes = binarise(tree, RULES, binarisation)
+        assert unbinarise(nodes, tree.words) == replace(tree, heads=heads)
 
 
 def test_a_phrase_grows_from_its_head_to_the_right_and_then_to_the_left():
@@ -22,6 +24,17 @@ def test_a_phrase_grows_from_its_head_to_the_right_and_then_to_the_left():
         Node(Kind.LEAF, "RP"),
         Node(Kind.HEAD_LEFT, "VP", partial=True),
         Node(Kind.HEAD_RIGHT, "VP"),
+        Node(Kind.UNARY, "TOP"),
+    ]
+
+
+def test_a_phrase_can_grow_from_the_left_instead():
+    assert binarise(parse_tree("(VP (RB never) (VB give) (RP up))"), RULES, "left") == [
+        Node(Kind.LEAF, "RB"),
+        Node(Kind.LEAF, "VB"),
+        Node(Kind.HEAD_RIGHT, "VP", partial=True),
+        Node(Kind.LEAF, "RP"),
+        Node(Kind.HEAD_LEFT, "VP"),
         Node(Kind.UNARY, "TOP"),
     ]
 

@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+import spacy
+
+from spacy_npc.corpora.vectors import train_vectors
+
+
+@pytest.mark.parametrize("width", [8, 9])
+def test_the_second_half_of_a_vector_tells_left_from_right(width):
+    pytest.importorskip("gensim")
+    nlp = spacy.blank("en")
+    lines = ["the owl flew", "the bat flew", "flew far the", "some other words here"] * 200
+    train_vectors(nlp.pipe(lines), nlp.vocab, width=width, epochs=9, min_count=3, workers=1)
+    owl, bat, far = (nlp.vocab.get_vector(word) for word in ("owl", "bat", "far"))
+    nearby, sided = slice(width - 4), slice(-4, None)
+    assert owl.shape == (width,)
+    assert np.linalg.norm(owl[nearby]) == pytest.approx(1)
+    assert owl[nearby] @ far[nearby] > 0.8
+    assert owl[sided] @ bat[sided] > 0.8 > owl[sided] @ far[sided]
