@@ -1,0 +1,113 @@
+"""A saved pipeline of each architecture gives the output that it gave when it was saved.
+
+Never rewrite a fixture or its expected results: add a version. The models are barely trained, so
+that their confidences show a change, and their tokenizers split at spaces only, to keep them small.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import spacy
+import torch
+
+from spacy_npc.pipeline.corpus import example_of
+from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.reading import parse_tree
+
+V1 = Path(__file__).parent / "fixtures/v1"
+SAVED = V1 / "architectures"
+
+BARNS = (
+    "(TOP (S (NP (DT The) (JJ old) (NNS owls)) (VP (VBP hide) (PP (IN in) (NP (NNS barns))))"
+    " (. .)))"
+)
+# No model was trained on "voles", but those with word vectors have one for it.
+VOLES = "(TOP (S (NP (NNS Owls)) (VP (VBP hunt) (NP (NNS voles))) (. .)))"
+VOLES_TWICE = VOLES.replace("(NP (NNS voles))", "(NP (NP (NNS voles)))")
+
+
+def assert_phrases(root, tree, confidences):
+    """`confidences` are those of the phrases under the root, in pre-order."""
+    assert str(root) == tree
+    found = [node["confidence"] for node in root.to_json()["nodes"][1:] if not node["leaf"]]
+    assert found == pytest.approx(confidences, abs=0.01)
+
+
+def assert_parses(nlp, tree, confidences):
+    [root] = nlp(" ".join(parse_tree(tree).words))._.parse
+    assert_phrases(root, tree, confidences)
+
+
+def test_the_feed_forward_parser():
+    nlp = spacy.load(SAVED / "feed_forward")
+    assert_parses(nlp, BARNS, [0.886, 1.0, 1.0, 0.824, 0.679])
+    assert_parses(nlp, VOLES, [0.871, 1.0, 0.886, 0.714])
+
+
+@pytest.mark.parametrize(
+    ("folder", "binarisation", "tree"),
+    [
+        (SAVED / "feed_forward", "left", BARNS),
+        (V1 / "pipeline", "head", VOLES),  # its cfg.json names none
+    ],
+    ids=["left", "absent"],
+)
+def test_further_training_keeps_the_binarisation(folder, binarisation, tree, tmp_path):
+    nlp = spacy.load(folder)
+    parser = nlp.get_pipe("npc_parser")
+    assert parser.update([example_of(nlp, parse_tree(tree))])["npc_parser"] > 0
+    assert "skipped_trees" not in parser.cfg
+    parser.to_disk(tmp_path)
+    assert json.loads((tmp_path / "cfg.json").read_text())["binarisation"] == binarisation
+
+
+def test_the_word_encoder_with_its_own_copy_of_the_vectors():
+    nlp = spacy.load(SAVED / "word_vectors")
+    assert nlp.vocab.vectors_length == 0
+    assert_parses(nlp, BARNS, [1.0, 1.0, 0.826, 0.863, 0.774])
+    assert_parses(nlp, VOLES_TWICE, [1.0, 0.798, 1.0, 0.938, 0.7])
+
+
+def test_the_tok2vec_encoder():
+    nlp = spacy.load(SAVED / "tok2vec")
+    assert_parses(nlp, BARNS, [0.979, 1.0, 1.0, 1.0, 0.733])
+    assert_parses(nlp, VOLES.replace("(NP (NNS voles))", "(NNS voles)"), [0.979, 0.816, 0.938])
+
+
+def test_the_transformer_encoder_without_the_model_that_it_started_from():
+    pytest.importorskip("transformers", reason="needs the [transformers] extra")
+    nlp = spacy.load(SAVED / "transformer")
+    assert_parses(nlp, BARNS, [1.0, 1.0, 0.652, 0.696, 0.754])
+    assert_parses(nlp, VOLES, [0.956, 0.887, 1.0, 0.956])
+
+
+def test_a_chart_combiner_corrects_the_member_that_it_was_trained_on():
+    combiner = spacy.load(SAVED / "chart").get_pipe("npc_combiner")
+    assert combiner.trained_on == ["blind"]
+    member = Analysis.from_tree(parse_tree(BARNS.replace("(NP", "(PP")))
+    [tree] = combiner.combine_rows([[member]])
+    assert tree.brackets == parse_tree(BARNS).brackets
+    assert tree.confidences == pytest.approx([0.902, 0.719, 0.917, 0.863, 0.61], abs=0.01)
+
+
+def test_a_bare_combiner_keeps_its_saved_parser_and_model_over_the_bundled_ones():
+    """Laid out as the default English pipeline is saved: half precision, and folded vectors."""
+    nlp = spacy.load(SAVED / "bare_combiner")
+    assert (nlp.lang, nlp.pipe_names) == ("en", ["npc_combiner"])
+    assert_parses(nlp, VOLES_TWICE, [0.867, 0.875, 0.884, 0.792, 0.58])
+
+
+def test_benepar_from_the_pipelines_own_copy(tmp_path):
+    """Its weights are random. Benepar's file for them is a pickle, so that is made here."""
+    pytest.importorskip("benepar", reason="needs the [benepar] extra")
+    folder = shutil.copytree(SAVED / "benepar", tmp_path / "pipeline")
+    weights = safetensors.torch.load_file(SAVED / "benepar.safetensors")
+    torch.save(weights, folder / "npc_benepar/model/benepar_model.bin")
+    assert_parses(
+        spacy.load(folder),
+        "(TOP (NP (S (VP (NP (VB Owls)) (NN hunt))) (NP (NN voles) (NP (VB .)))))",
+        [0.461, 0.727, 0.604, 0.405, 0.516, 0.328],
+    )

@@ -1,0 +1,107 @@
+"""Corpora and interrupted jobs that an earlier release left must open and resume in this one.
+
+Never rewrite a fixture or its expected results: add a version.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import spacy
+
+from spacy_npc.corpora.corpus import Corpus, read_corpus
+from spacy_npc.corpora.jackknife import read_documents
+from spacy_npc.pipeline.candidates import read_candidates
+from tests.test_stored_architectures import BARNS, V1, VOLES, assert_parses
+from tests.test_stored_formats import OWLS, RUN
+
+PROGRESS = Path(".parsed.jsonl.progress")
+PARSE = ("parse", "records.jsonl", "--model", "teacher", "-o", "parsed.jsonl")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(tmp_path, monkeypatch):
+    """The jobs were run in one folder, and know their inputs by relative paths."""
+    monkeypatch.chdir(shutil.copytree(V1 / "jobs", tmp_path / "jobs"))
+    shutil.copytree(V1 / "pipeline", "teacher")
+
+
+def test_a_prepared_corpus():
+    parts = {"train": 4, "dev": 2, "test": 1}
+    expected = Corpus("custom", "xx", "en", 200, "A treebank of your own.", parts)
+    assert read_corpus(Path("corpus")) == expected
+    documents, are_real = read_documents(Path("corpus/train.trees"), folds=2)
+    assert are_real
+    assert [[tree.words[0] for tree in each] for each in documents] == [
+        ["Owls", "Run", "The"],
+        ["Feed"],
+    ]
+
+
+def test_fit_resumes_with_its_weights_momentum_and_averages(cli):
+    trees = ("--train", "corpus/train.trees", "--dev", "corpus/dev.trees")
+    result = cli("fit", "parser.cfg", *trees, "-o", "run")
+    assert result.code == 0, result.err
+    assert "25 of 30 steps were done" in result.err
+    # What the same run gave without an interruption.
+    nlp = spacy.load("run/model-last")
+    assert_parses(nlp, BARNS, [1.0, 1.0, 1.0, 0.962, 0.898])
+    assert_parses(nlp, VOLES, [1.0, 0.908, 0.96, 0.96])
+
+
+def test_jackknife_keeps_its_finished_fold(cli):
+    result = cli("jackknife", "corpus", "parser.cfg", "--steps", 50, "-o", "folds")
+    assert result.code == 0, result.err
+    assert result.out.splitlines() == [
+        f"{Path('folds/fold-1')}: 3 sentences (already done)",
+        f"{Path('folds/fold-2')}: 1 sentences",
+    ]
+    rows = list(read_candidates(Path("folds")))
+    assert [row.gold.words[0] for row in rows] == ["Owls", "Run", "The", "Feed"]
+    first = rows[0].members["npc_parser"]
+    assert first.best.brackets == (("S", 0, 4), ("VP", 0, 4), ("NP", 1, 4), ("NP", 2, 4))
+    assert first.best.confidences == pytest.approx([1, 1, 1, 0.715], abs=1e-3)
+
+
+def test_label_adds_only_the_missing_shard(cli):
+    label = ("label", "text.txt", "--model", "teacher", "-o", "labelled")
+    assert "other text or settings" in cli(*label).err
+    result = cli(*label, "--min-confidence", 0.5)
+    assert result.code == 0, result.err
+    assert "parsed 1 sentences" in result.err
+    shards = sorted(Path("labelled").glob("*.trees"))
+    assert [shard.read_text().splitlines() for shard in shards] == [[RUN] * 500, [OWLS]]
+
+
+def test_parse_resumes_in_the_release_that_began_it(cli, monkeypatch):
+    monkeypatch.setattr("spacy_npc.cli.parse.releases", lambda: "spacy-npc 0.1.0, spacy 3.8.21")
+    done = (PROGRESS / "results").read_bytes()
+    result = cli(*PARSE)
+    assert result.code == 0, result.err
+    assert "Resuming after 2 records" in result.err
+    output = Path("parsed.jsonl").read_bytes()
+    assert output.startswith(done)
+    records = [json.loads(line) for line in output.splitlines()]
+    assert {each["id"]: [tree["brackets"] for tree in each["trees"]] for each in records} == {
+        "a": [OWLS],
+        "b": [RUN],
+        "c": [OWLS, RUN],
+    }
+
+
+def test_parse_in_another_release_says_so_and_keeps_the_work(cli, monkeypatch):
+    monkeypatch.setattr("spacy_npc.cli.parse.releases", lambda: "spacy-npc 9.0, spacy 9.0")
+    assert "the release of spacy-npc or spaCy has changed" in cli(*PARSE).err
+    for name in ("log.jsonl", "results"):
+        assert (PROGRESS / name).read_bytes() == (V1 / "jobs" / PROGRESS / name).read_bytes()
+
+
+def test_the_jsonl_of_convert_keeps_its_fields_and_can_be_parsed(cli):
+    stored = [json.loads(line) for line in Path("converted.jsonl").read_text().splitlines()]
+    written = cli("convert", "corpus/dev.trees", "--to", "jsonl").out.splitlines()
+    assert len(written) == len(stored)
+    assert all(old.items() <= json.loads(new).items() for old, new in zip(stored, written))
+    parsed = cli("parse", "converted.jsonl", "--model", "teacher", "--to", "jsonl").out
+    record = json.loads(parsed.splitlines()[0])
+    assert record["fields"]["tree"] == record["trees"][0]["brackets"] == OWLS
