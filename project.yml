@@ -18,8 +18,8 @@ vars:
   folds: 0
   combiner_steps: 0
   encoding: ""
-  # For paper-parser, pre-train and mix-train; see docs/semi-supervised.md.
-  text: ""  # a file, folder or glob of unlabelled text, a paragraph a line
+  text: ""  # for paper-parser and the next two: a file, folder or glob, a paragraph a line
+  # For pre-train and mix-train; see docs/semi-supervised.md.
   teacher: ""  # the pipeline that parses it; by default the bundled one
   min_confidence: 0.0
   vectors: ""  # the pipeline with the word vectors, if the config needs them
@@ -195,7 +195,7 @@ commands:
         python -m spacy_npc fit configs/paper.cfg --vectors training/${vars.corpus}/vectors
         --train corpus/${vars.corpus}/train.trees --dev corpus/${vars.corpus}/dev.trees
         --output training/${vars.corpus}/paper --steps ${vars.steps} --gpu-id ${vars.gpu_id}
-        --overwrite
+        --head-rules "${vars.head_rules}" --overwrite
       - >-
         python -m spacy_npc workflow evaluate corpus/${vars.corpus}
         training/${vars.corpus}/paper/model-best
@@ -208,7 +208,7 @@ commands:
       - >-
         python -m spacy_npc label "${vars.text}" --model "${vars.teacher}"
         --min-confidence ${vars.min_confidence} --output training/${vars.corpus}/parsed
-        --gpu-id ${vars.gpu_id}
+        --corpus corpus/${vars.corpus} --gpu-id ${vars.gpu_id}
 
   - name: "train-on-parsed"
     help: "Pre-train on the parsed text; the treebank only lends its labels and words"
@@ -217,7 +217,7 @@ commands:
         python -m spacy_npc fit "${vars.config}" --vectors "${vars.vectors}"
         --train training/${vars.corpus}/parsed --train corpus/${vars.corpus}/train.trees=0
         --dev corpus/${vars.corpus}/dev.trees --output training/${vars.corpus}/pre-trained
-        --steps ${vars.parsed_steps} --gpu-id ${vars.gpu_id}
+        --steps ${vars.parsed_steps} --head-rules "${vars.head_rules}" --gpu-id ${vars.gpu_id}
 
   - name: "fine-tune"
     help: "Go on from that on the treebank, and score the result"
@@ -240,7 +240,7 @@ commands:
         python -m spacy_npc fit "${vars.config}" --vectors "${vars.vectors}"
         --train training/${vars.corpus}/parsed --train corpus/${vars.corpus}/train.trees
         --dev corpus/${vars.corpus}/dev.trees --output training/${vars.corpus}/mixed
-        --steps ${vars.parsed_steps} --gpu-id ${vars.gpu_id}
+        --steps ${vars.parsed_steps} --head-rules "${vars.head_rules}" --gpu-id ${vars.gpu_id}
       - >-
         python -m spacy_npc workflow evaluate corpus/${vars.corpus}
         training/${vars.corpus}/mixed/model-best

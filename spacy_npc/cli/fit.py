@@ -28,6 +28,9 @@ def fit(
         str, typer.Option(help="Fine-tune this saved pipeline's parser, or `bundled`.")
     ] = "",
     vectors: Annotated[str, typer.Option(help="A pipeline whose word vectors to use.")] = "",
+    head_rules: Annotated[
+        str, typer.Option(help="A bundled name, or a file. Default: the corpus's or the config's.")
+    ] = "",
     augment: Annotated[
         bool, typer.Option(help="Vary case, final stops and tokens as in everyday text.")
     ] = False,
@@ -61,6 +64,8 @@ def fit(
     if is_corpus(dev.parent):
         corpus = read_corpus(dev.parent)
         overrides |= {"nlp.lang": corpus.lang, f"{_PARSER}.head_rules": corpus.head_rules}
+    if head_rules:
+        overrides[f"{_PARSER}.head_rules"] = head_rules
     if steps:
         overrides["vars.steps"] = steps
     if source:

@@ -36,6 +36,9 @@ def label(
     share: Annotated[
         str, typer.Option(metavar="K/N", help="Do the Kth of N shares, beside other processes.")
     ] = "1/1",
+    corpus: Annotated[
+        Path | None, typer.Option(help="A prepared corpus, whose language the pipeline must have.")
+    ] = None,
     encoding: Encoding = None,
     gpu_id: GpuId = -1,
 ) -> None:
@@ -46,6 +49,7 @@ def label(
     from tqdm import tqdm
 
     from spacy_npc.corpora import labelling
+    from spacy_npc.corpora.corpus import read_corpus
     from spacy_npc.corpora.raw_text import read_paragraphs, text_files
     from spacy_npc.corpora.workflow import use_device
     from spacy_npc.pipeline.loading import load_pipeline
@@ -60,6 +64,11 @@ def label(
         raise NpcError(f"{files[0]} holds no text. Give files with a paragraph a line.")
     use_device(gpu_id)
     nlp = load_pipeline(model or None)
+    if corpus and (lang := read_corpus(corpus).lang) != nlp.lang:
+        raise NpcError(
+            f"{corpus} is in '{lang}', and the pipeline parses '{nlp.lang}'. Name one for '{lang}' "
+            "with --model (--vars.teacher in `spacy project run`)."
+        )
     selection = labelling.Selection(min_confidence=min_confidence, max_length=max_length)
     labelling.claim_folder(output, selection, files, pipeline_fingerprint(model or None))
     shards = labelling.label(
@@ -89,7 +98,13 @@ def vectors(
     min_count: Annotated[
         int, typer.Option(min=1, help="Rarer words share vectors by their shape.")
     ] = 3,
-    workers: Annotated[int, typer.Option(min=1, help="With more than 1, runs differ.")] = 1,
+    sided: Annotated[
+        bool,
+        typer.Option(
+            "--sided/--plain", help="Train half of each vector on neighbours by side, and spelling."
+        ),
+    ] = True,
+    threads: Annotated[int, typer.Option(min=1, help="With more than 1, runs differ.")] = 1,
     corpus: Annotated[
         Path | None,
         typer.Option(help="A prepared corpus, whose train and extra sentences are text too."),
@@ -123,7 +138,13 @@ def vectors(
     )
     saved = blank_pipeline(lang)  # without the strings of all that text
     train_vectors(
-        docs, saved.vocab, width=width, epochs=epochs, min_count=min_count, workers=workers
+        docs,
+        saved.vocab,
+        width=width,
+        epochs=epochs,
+        min_count=min_count,
+        sided=sided,
+        threads=threads,
     )
     _save_vectors(saved, output)
 

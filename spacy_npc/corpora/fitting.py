@@ -14,7 +14,13 @@ from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
 from spacy.training.loop import create_evaluation_callback
 from spacy.util import load_config, load_model_from_config, registry, resolve_dot_names
-from thinc.api import ConfigValidationError, Model, fix_random_seed
+from thinc.api import (
+    ConfigValidationError,
+    Model,
+    fix_random_seed,
+    get_current_ops,
+    set_gpu_allocator,
+)
 from tqdm import tqdm
 
 from spacy_npc.corpora.augmenting import Augmenter, without_stop
@@ -65,6 +71,8 @@ class Run:
         for key, plain in _UNSUPPORTED.items():
             if self._training[key] != plain:
                 raise NpcError(f"{plan.config} sets training.{key}, which needs `spacy train`.")
+        if self._training["gpu_allocator"] and get_current_ops().device_type == "gpu":
+            set_gpu_allocator(self._training["gpu_allocator"])
         self._mixture = Mixture(plan.sources, self._seed)
         self._augmenter = Augmenter(self.nlp) if plan.augment else None
         self.progress = self._claim(overwrite)

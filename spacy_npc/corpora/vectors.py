@@ -74,23 +74,31 @@ def _skip_grams(lines: Path, *, epochs: int, **settings: int) -> Any:
 
 
 def train_vectors(
-    docs: Iterable[Doc], vocab: Vocab, *, width: int, epochs: int, min_count: int, workers: int
+    docs: Iterable[Doc],
+    vocab: Vocab,
+    *,
+    width: int,
+    epochs: int,
+    min_count: int,
+    sided: bool,
+    threads: int,
 ) -> None:
-    """Give `vocab` skip-gram vectors that group words by their syntax. One half comes from a narrow
-    window that keeps the function words, and the other from `_write_contexts`."""
+    """Give `vocab` skip-gram vectors. A narrow window that keeps the function words groups words by
+    their syntax. If `sided`, the second half of each comes from `_write_contexts`."""
     if not find_spec("gensim"):
         raise NpcError(
             "Training vectors needs gensim. Install spacy_npc with the extra: "
             'pip install ".[vectors]"'
         )
-    train = partial(_skip_grams, epochs=epochs, min_count=min_count, workers=workers)
+    train = partial(_skip_grams, epochs=epochs, min_count=min_count, workers=threads)
     with tempfile.TemporaryDirectory() as folder:
         tokens = _write_tokens(docs, Path(folder), min_count)
-        nearby = train(tokens, vector_size=width - width // 2, window=2)
-        sided = train(_write_contexts(tokens), vector_size=width // 2, window=1)
-    words = [word for word in nearby.index_to_key if word in sided]
-    halves = (each[words] - each[words].mean(axis=0) for each in (nearby, sided))
-    units = [half / (np.linalg.norm(half, axis=1, keepdims=True) + 1e-8) for half in halves]
+        parts = [train(tokens, vector_size=width - width // 2 if sided else width, window=2)]
+        if sided:
+            parts.append(train(_write_contexts(tokens), vector_size=width // 2, window=1))
+    words = [word for word in parts[0].index_to_key if word in parts[-1]]
+    centred = (part[words] - part[words].mean(axis=0) for part in parts)
+    units = [part / (np.linalg.norm(part, axis=1, keepdims=True) + 1e-8) for part in centred]
     _set_vectors(vocab, words, np.hstack(units))
 
 

@@ -1,5 +1,6 @@
 """Wang, Mi and Xue's (2015) own network: frozen word vectors, one-hot units, one hidden layer."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, repeat
@@ -92,14 +93,20 @@ class FeedForwardScorer(KeepsPacked):
 
     @torch.no_grad()
     def tables(
-        self, words: Sequence[str], vectors_of: Callable[[Sequence[str]], Tensor]
+        self,
+        words: Sequence[str],
+        vectors_of: Callable[[Sequence[str]], Tensor],
+        version: object = None,
     ) -> ScoreTables:
+        """Word types are kept for as long as the vectors' `version` stays the same."""
         no_word, symbols = self._fixed_rows()
-        if not self.packed:
+        kept, stamp = self.packed, (version, os.getpid())  # a fork may inherit a held lock
+        if not kept or kept[0] != stamp:
             weight = self.test_scale * self.output.weight
             output = pack(weight, self.output.bias - 0.5 * weight.sum(1))
-            self.packed = output, TypeTable(no_word[0].detach().cpu().numpy(), _KEPT_TYPES)
-        output, known = self.packed
+            known = TypeTable(no_word[0].detach().cpu().numpy(), _KEPT_TYPES)
+            kept = self.packed = stamp, output, known
+        _, output, known = kept
         table, rows = known.look_up(
             words, lambda types: self._project(types, vectors_of(types)).cpu().numpy()
         )

@@ -31,6 +31,7 @@ from spacy_npc.pipeline.parser import ShiftReduceParser, bundled_parser_folder
 from spacy_npc.pipeline.saving import FIRST_USE, SavedAsFiles, SavedFiles, settings_file
 from spacy_npc.pipeline.sentences import Sentence, sentences_of
 from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.heads import with_heads_of
 from spacy_npc.trees.tree import Tree
 
 FORMAT_VERSION = 1
@@ -134,7 +135,10 @@ class Combiner(SavedAsFiles, TrainablePipe):
         for doc, sentences in zip(docs, by_doc):
             if sentences:
                 panels += self._panels(doc, self._voters(doc, members, roster), sentences)
-        analyses = (Analysis.from_tree(tree) if tree else None for tree in self._combine(panels))
+        analyses = (
+            Analysis.from_tree(with_heads_of(tree, panel.analyses)) if tree else None
+            for tree, panel in zip(self._combine(panels), panels)
+        )
         return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
 
     @collector_paused()

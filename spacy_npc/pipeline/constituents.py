@@ -11,7 +11,7 @@ from spacy_npc.pipeline import storage
 from spacy_npc.pipeline.glossary import explain
 from spacy_npc.pipeline.sentences import Sentence
 from spacy_npc.trees.analysis import Analysis
-from spacy_npc.trees.heads import find_heads, load_head_rules
+from spacy_npc.trees.heads import find_heads, rules_for_language
 from spacy_npc.trees.tree import ROOT_INDEX, ROOT_LABEL, Bracket, Child, Tree, numbered, preorder
 from spacy_npc.trees.writing import format_tree
 
@@ -66,7 +66,7 @@ class TreeView:
 
     @cached_property
     def heads(self) -> list[int]:
-        return find_heads(self.tree, load_head_rules())
+        return find_heads(self.tree, rules_for_language(self.sentence.doc.lang_))
 
     @cached_property
     def keys(self) -> list[tuple[Bracket, int]]:

@@ -25,7 +25,7 @@ def build_feed_forward_parser(
     hidden_width: int = 300,
     max_affixes: int = 12000,
     dropout: float = 0.0,
-    test_scale: float = 0.5,
+    test_scale: float = 1.0,
     rate_factor: float = 0.1,
     without: Sequence[str] = (),
 ) -> Model:
@@ -80,8 +80,9 @@ def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]
         return torch.from_numpy(unit_vectors(vocab, types)).to(shim.device)
 
     if X.states is None:
+        version = id(vocab.vectors), vocab.vectors.n_keys
         with shim.running(False) as module:
-            return module.tables(words, vectors_of), lambda _: None
+            return module.tables(words, vectors_of, version), lambda _: None
     types = list(dict.fromkeys(words))
     numbers = {word: number for number, word in enumerate(types, 1)}
     tokens = np.array([0, *map(numbers.get, words)])[X.states.tokens]

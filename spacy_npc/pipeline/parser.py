@@ -251,6 +251,8 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
             actions = Actions.from_json(settings["actions"])
             head_rules = HeadRules.from_lines(settings["head_rules"], files.place)
             binarisation = settings.get("binarisation", "head")
+            if binarisation not in get_args(Binarisation):
+                raise ValueError(f"it has the unknown binarisation {binarisation!r}")
         with files.reading(_WEIGHTS_FILE) as weights:
             self.model.from_bytes(weights)
             # The compiled search does not check its indices.

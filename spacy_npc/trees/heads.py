@@ -1,14 +1,15 @@
 """Finding each phrase's head by rules that are kept as data."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from spacy_npc.errors import NpcError
 from spacy_npc.files import read_lines
+from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.cleaning import strip_function_tags
-from spacy_npc.trees.tree import NO_HEAD, ROOT_LABEL, Tree
+from spacy_npc.trees.tree import NO_HEAD, ROOT_LABEL, Bracket, Tree
 
 _BUNDLED = Path(__file__).parent / "head_rules"
 _SEARCHES = ("left", "right", "left-any", "right-any")
@@ -68,14 +69,36 @@ class HeadRules:
 
 def load_head_rules(name_or_path: str | Path = "en") -> HeadRules:
     """Bundled rules by name, or a rule file."""
-    if str(name_or_path) in {path.stem for path in _BUNDLED.glob("*.txt")}:
+    if str(name_or_path) in _bundled_names():
         return _bundled_rules(str(name_or_path))
     return HeadRules.from_lines(read_lines(name_or_path), str(name_or_path))
+
+
+def rules_for_language(lang: str) -> HeadRules:
+    """Its own if they are bundled, else English ones."""
+    return _bundled_rules(lang if lang in _bundled_names() else "en")
+
+
+@cache
+def _bundled_names() -> frozenset[str]:
+    return frozenset(path.stem for path in _BUNDLED.glob("*.txt"))
 
 
 @cache
 def _bundled_rules(name: str) -> HeadRules:
     return HeadRules.from_lines(read_lines(_BUNDLED / f"{name}.txt"), name)
+
+
+def with_heads_of(tree: Tree, others: Iterable[Analysis]) -> Tree:
+    """Each phrase gets the head that the first of the others gives it, if any does."""
+    known: dict[Bracket, int] = {}
+    for other in others:
+        for node, head in zip(other.candidates[0].nodes, other.heads or ()):
+            if head != NO_HEAD:
+                known.setdefault(other.brackets[node], head)
+    if not known:
+        return tree
+    return replace(tree, heads=tuple([known.get(bracket, NO_HEAD) for bracket in tree.brackets]))
 
 
 def find_heads(tree: Tree, rules: HeadRules) -> list[int]:

@@ -36,3 +36,11 @@ def test_bad_input_is_explained(cli, tmp_path):
     assert "holds no text" in cli("label", tmp_path / "empty", *output).err
     assert "too few words" in cli("vectors", tmp_path / "empty", *output).err
     assert "other than a pipeline" in cli("vectors", tmp_path / "empty", "-o", tmp_path).err
+
+
+def test_the_teacher_must_have_the_corpuss_language(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.mrg").write_text("( (NN a))\n" * 10)
+    assert cli("prepare", "custom", "--source", "a.mrg", "--lang", "de").code == 0
+    refused = cli("label", "a.mrg", "--corpus", "corpus/custom", "-o", "parsed")
+    assert "is in 'de', and the pipeline parses 'en'" in refused.err

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import zipfile
 
 import pytest
 import spacy
+from weasel.util import load_project_config
 
 from tests.conftest import REPOSITORY
 
@@ -111,3 +113,27 @@ def test_the_bundle_workflow_asks_for_its_texts_first(tmp_path):
     run = run_project(tmp_path, "bundle", ".", "--vars.everyday_text", "mail.txt")
     assert run.returncode == 1
     assert "oanc.txt.gz" in run.stdout and "Running command" not in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("workflow", "result"), [("pre-train", "fine-tuned"), ("mix-train", "mixed")]
+)
+def test_the_papers_workflows_take_their_variables(cli, tmp_path, monkeypatch, workflow, result):
+    """The commands run in this process, since each new one would take seconds to start."""
+    copy_project(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my text").write_text("The dog slept. Prices fell.\n" * 9)
+    (tmp_path / "my rules").write_text("* right\n")
+    chosen = {"text": "my text", "head_rules": "my rules", "config": "configs/paper.cfg"}
+    chosen |= {"vectors": "training/sample/vectors", "steps": 2, "parsed_steps": 2}
+    overrides = {f"vars.{key}": value for key, value in chosen.items()}
+    project = load_project_config(tmp_path, overrides=overrides | {"vars.fine_tuning_steps": 2})
+    scripts = {command["name"]: command["script"] for command in project["commands"]}
+    for name in project["workflows"]["paper-parser"] + project["workflows"][workflow]:
+        for line in scripts[name]:
+            done = cli(*shlex.split(line)[3:])
+            assert done.code == 0, done.err
+    for name in ("paper", result):
+        saved = tmp_path / f"training/sample/{name}/model-best/npc_parser/cfg.json"
+        assert "* right" in json.loads(saved.read_text())["head_rules"]
+        assert json.loads((tmp_path / f"metrics/sample-{name}.json").read_text())["f1"] > 0

@@ -7,6 +7,8 @@ from spacy.tokens import Doc
 
 import spacy_npc
 from spacy_npc import NpcError, NpcWarning
+from spacy_npc.pipeline.corpus import example_of
+from spacy_npc.trees.reading import parse_tree
 from tests.pipeline.helpers import assert_covers, everything, printed
 
 pytestmark = pytest.mark.filterwarnings("error::spacy_npc.NpcWarning")
@@ -177,3 +179,21 @@ def test_a_batched_function_fails_one_sentence_at_a_time():
         docs = list(nlp.pipe(["a", "b", "c", "boom", "e"]))
     assert (sizes, len(caught)) == ([3, 2, 1, 1], 1)
     assert [doc._.parse[0].children[0].label for doc in docs] == ["NP", "NP", "NP", "X", "NP"]
+
+
+def test_phrases_keep_the_heads_that_their_parser_learned():
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("npc_parser")
+    examples = [example_of(nlp, parse_tree("(TOP (Q (A a) (B-HD b) (C c)))"))]
+    optimizer = nlp.initialize(lambda: examples)
+    for _ in range(20):
+        nlp.update(examples, sgd=optimizer)
+    nlp.add_pipe("npc_combiner")
+    assert [phrase.head.text for phrase in nlp("a b c")._.parse.find("Q")] == ["b"]
+
+
+@pytest.mark.parametrize(("lang", "head"), [("zh", "c"), ("xx", "b")])
+def test_other_phrases_get_their_languages_heads(lang, head):
+    nlp = pipeline("right", lang=lang)
+    (phrase,) = nlp(Doc(nlp.vocab, ["a", "b", "c"]))._.parse.find("NEW")
+    assert phrase.head.text == head

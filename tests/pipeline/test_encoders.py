@@ -84,6 +84,13 @@ def test_the_papers_network_forgets_its_word_types_when_it_learns():
     assert before != after == list(map(everything, parse_gold(unused)))
 
 
+def test_the_papers_network_notices_a_new_vector():
+    nlp = trained(FEED_FORWARD, steps=0)
+    before = everything(nlp("the owl"))
+    nlp.vocab.set_vector("owl", np.ones(12, "f"))
+    assert everything(nlp("the owl")) != before
+
+
 @pytest.mark.parametrize("kind", ["float16", "float64"])
 def test_vectors_of_any_precision_serve(kind):
     nlp = trained(FEED_FORWARD, steps=0)
