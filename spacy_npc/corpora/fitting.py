@@ -1,6 +1,7 @@
 """Training from a spaCy config on a stream of trees. Unlike `spacy train`, it resumes."""
 
 import hashlib
+import json
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -198,7 +199,7 @@ def _blank_pipeline(plan: Plan) -> tuple[Language, str]:
         raise NpcError(f"{plan.config}: no such file. Name a config, such as one in configs/.")
     try:
         config = load_config(plan.config, dict(plan.overrides))
-        written = config.to_str()
+        written = json.dumps(config, sort_keys=True)  # `to_str` differs between confections
         return load_model_from_config(config, auto_fill=True), written
     except ConfigValidationError as error:
         cause = " ".join(str(error).split())[:400]
