@@ -24,7 +24,7 @@ CONFIG = Path(__file__).parent.parent / "configs" / "paper.cfg"
 CORPUS, WORK = Path("corpus/english"), Path("training/english")
 GOLD = Source(CORPUS / "train.trees")
 PARSER = "components.npc_parser"
-SHORT_STEPS, LONGER_STEPS = 1000, 3000
+SHORT_STEPS, LONGER_STEPS = 1000, 2000
 FINE_TUNING_RATE = 0.3
 UNITS = {
     "All units": [],
@@ -101,7 +101,7 @@ def domain() -> None:
 
 
 @app.command()
-def parsed_text(parsed: Path, sizes: str = "15000,50000") -> None:
+def parsed_text(parsed: Path, sizes: str = "10000,25000") -> None:
     """Table 4, on dev. Each row has the same number of steps in all."""
     report("None", gold_alone(), ["dev"])
     for size in map(int, sizes.split(",")):
