@@ -102,7 +102,7 @@ def main() -> None:
     options.add_argument("--candidates", default="training/paper/candidates")
     options.add_argument("--beams", default="1,8")
     options.add_argument("--split", default="test")
-    options.add_argument("--plot", type=Path, help="an SVG file to draw; needs the extra [benchmarks]")
+    options.add_argument("--plot", type=Path, help="an SVG to draw; needs the extra [benchmarks]")
     arguments = options.parse_args()
     print(f"| System | {' | '.join(COLUMNS)} |\n|---" + "|--:" * len(COLUMNS) + "|")
     results: dict[str, dict[str, float]] = {}
