@@ -2,7 +2,7 @@
 
     python benchmarks/parsers.py corpus/english BENEPAR_FOLDER [--spacy en_core_web_sm]
         [--parser NAME=PIPELINE]... [--combiner NAME=PIPELINE]... [--candidates FOLDER]
-        [--beams 1,8] [--split dev] [--plot FILE.svg]
+        [--beams 1,8] [--split dev] [--plot FILE.svg] [--only TEXT]
 
 Each system runs on one thread in a process of its own. Pipelines are timed through `nlp.pipe`, from
 Docs of gold tokens to trees on the Docs. benepar is timed at its fastest, through its own batch
@@ -103,10 +103,13 @@ def main() -> None:
     options.add_argument("--beams", default="1,8")
     options.add_argument("--split", default="test")
     options.add_argument("--plot", type=Path, help="an SVG to draw; needs the extra [benchmarks]")
+    options.add_argument("--only", default="", help="benepar, and systems with this in their name")
     arguments = options.parse_args()
     print(f"| System | {' | '.join(COLUMNS)} |\n|---" + "|--:" * len(COLUMNS) + "|")
     results: dict[str, dict[str, float]] = {}
     for name, system in systems(arguments):
+        if name != "benepar" and arguments.only not in name:
+            continue
         figures = results[name] = measure(system, arguments.corpus, arguments.split)
         figures["ratio"] = figures["rate"] / results["benepar"]["rate"]
         cells = (cell(pattern, figures) for pattern in COLUMNS.values())
