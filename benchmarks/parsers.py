@@ -82,7 +82,8 @@ def plot(results: dict[str, dict[str, float]], path: Path) -> None:
     for system, points in lines.items():
         axes.plot(*zip(*points.values()), "o-", color="gray" if system == "benepar" else "tab:blue")
         label = f"{system}, beams {', '.join(reversed(points))}" if len(points) > 1 else system
-        axes.annotate(label, max(points.values()), xytext=(6, -3), textcoords="offset points")
+        offset = (6, 5 if "+" in system else -3)  # that label would run into the bare combiner's
+        axes.annotate(label, max(points.values()), xytext=offset, textcoords="offset points")
     axes.set(xscale="log", xlabel="Words a second, one thread", ylabel="F1")
     axes.set_xlim(right=axes.get_xlim()[1] * 6)
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
@@ -114,6 +115,8 @@ def main() -> None:
         figures["ratio"] = figures["rate"] / results["benepar"]["rate"]
         cells = (cell(pattern, figures) for pattern in COLUMNS.values())
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        if "combiner" in system:
+            del results[name]  # timed without its members, so it has no place on the plot
     rates = measure({"encoder": True}, arguments.corpus, arguments.split)
     print(
         f"\nThe bundled encoder does {rates['encoder']:.0f} GFLOPS, "
