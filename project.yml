@@ -18,7 +18,8 @@ vars:
   folds: 0
   combiner_steps: 0
   encoding: ""
-  text: ""  # for paper-parser and the next two: a file, folder or glob, a paragraph a line
+  # For paper-parser, pre-train and mix-train.
+  text: ""  # a file, folder or glob of unlabelled text, a paragraph a line
   # For pre-train and mix-train; see docs/semi-supervised.md.
   teacher: ""  # the pipeline that parses it; by default the bundled one
   min_confidence: 0.0
