@@ -24,7 +24,8 @@ from spacy_npc.trees.tree import Tree
 
 FIRST_SENTENCE = ("The", "assets", "are", "sold", ".")
 LATENCY_SENTENCES = 60
-SHORT_RUN_SECONDS = 15  # a shorter run is repeated, against noise
+# A short run is repeated, against noise.
+ENOUGH_SECONDS, MOST_RUNS = 15, 15
 Sentences = Sequence[tuple[str, ...]]
 # From sentences to the seconds that they took, and their trees if the system gives any.
 Run = Callable[[Sentences], tuple[float, list[Tree]]]
@@ -113,7 +114,7 @@ def measure_system(job: dict[str, Any]) -> dict[str, float]:
     seconds, trees = run(sentences)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     times = [seconds]
-    while seconds < SHORT_RUN_SECONDS and len(times) < 3:
+    while sum(times) < ENOUGH_SECONDS and len(times) < MOST_RUNS:
         run = build(job)  # afresh, so that no word is cached
         plain_spelling.cache_clear()
         vector_key.cache_clear()

@@ -47,7 +47,7 @@ def systems(arguments: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any]
     for name, _, path in (each.partition("=") for each in arguments.combiner):
         yield name, {"combiner": path, "candidates": f"{arguments.candidates}/{arguments.split}"}
     for name, _, path in (each.partition("=") for each in arguments.parser):
-        for beam in sorted({min(beams), max(beams)}):
+        for beam in beams:
             overrides = {"components.npc_parser.beam_width": beam}
             yield f"{name}, beam {beam}", {"load": path, "options": {"config": overrides}}
     if arguments.spacy:

@@ -79,7 +79,7 @@ def search(
             key = _hash_slots(tokens, symbols, legal)
             place = (key >> 40) % _REMEMBERED
             if known_keys[place] != key:
-                score_actions(tables, first_row, tokens, symbols, work)
+                score_actions(tables, first_row, tokens, symbols, legal, work)
                 position = states[state, system.END]
                 given = given_shifts[position] if position < length else NO_TAG
                 known_keys[place] = key

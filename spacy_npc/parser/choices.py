@@ -8,10 +8,10 @@ from numba import njit
 
 from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
-from spacy_npc.parser.kernels.exponentials import exp, sigmoid
+from spacy_npc.parser.kernels.exponentials import exp
 from spacy_npc.parser.kernels.products import new_buffers, new_output, round_rows
-from spacy_npc.parser.kernels.rows import add_rows, address_of
-from spacy_npc.parser.kernels.tile import multiply_row
+from spacy_npc.parser.kernels.rows import add_float_rows, add_integer_rows, address_of
+from spacy_npc.parser.kernels.tile import COLUMNS, multiply_row
 from spacy_npc.parser.scorer import ScoreTables
 
 NO_TAG = -1
@@ -21,9 +21,10 @@ _NEGLIGIBLE = 14.0
 
 class Workspace(NamedTuple):
     groups: np.ndarray  # (actions,)
+    panel_groups: np.ndarray  # (panels,): the groups that have an action in each
     addresses: np.ndarray  # (slots,)
-    hidden: np.ndarray  # (1, hidden)
-    integers: np.ndarray
+    hidden: np.ndarray  # (1, hidden), for a ReLU layer
+    integers: np.ndarray  # (spare rows, padded hidden)
     scales: np.ndarray
     scores: np.ndarray  # (spare rows, padded actions)
 
@@ -31,10 +32,15 @@ class Workspace(NamedTuple):
 @njit
 def new_workspace(tables: ScoreTables, table: np.ndarray) -> Workspace:
     integers, scales = new_buffers(1, tables.output)
+    panel_groups = np.zeros(len(tables.output.panels), dtype=np.int64)
+    for action in range(len(table)):
+        panel_groups[action // COLUMNS] |= table[action, act.GROUP]
+    width = tables.symbols.shape[2] // (2 if len(tables.sigmoids) else 4)
     return Workspace(
         table[:, act.GROUP].copy(),
+        panel_groups,
         np.empty(system.SYMBOL_SLOTS + system.MINOR_SLOTS + tables.major.shape[1], dtype=np.int64),
-        np.empty((1, tables.symbols.shape[2]), dtype=np.float32),
+        np.empty((1, width), dtype=np.float32),
         integers,
         scales,
         new_output(1, tables.output),
@@ -43,11 +49,16 @@ def new_workspace(tables: ScoreTables, table: np.ndarray) -> Workspace:
 
 @njit(fastmath={"contract", "nsz"}, error_model="numpy")
 def score_actions(
-    tables: ScoreTables, first_row: int, tokens: np.ndarray, symbols: np.ndarray, work: Workspace
+    tables: ScoreTables,
+    first_row: int,
+    tokens: np.ndarray,
+    symbols: np.ndarray,
+    legal: int,
+    work: Workspace,
 ) -> None:
-    """Fill the first row of `work.scores`."""
-    minor, major, symbol_rows, output, rows, is_sigmoid = tables
-    _, addresses, hidden, integers, scales, scores = work
+    """Fill the first row of `work.scores`, at least for the legal actions."""
+    minor, major, symbol_rows, output, rows, sigmoids = tables
+    _, panel_groups, addresses, hidden, integers, scales, scores = work
     count = system.MINOR_SLOTS + major.shape[1]
     for slot in range(count):
         word = 0 if tokens[slot] == system.NO_TOKEN else rows[first_row + tokens[slot]]
@@ -57,17 +68,22 @@ def score_actions(
             addresses[slot] = address_of(major, word, slot - system.MINOR_SLOTS)
     for slot in range(system.SYMBOL_SLOTS):
         addresses[count + slot] = address_of(symbol_rows, symbols[slot], slot)
-    units = hidden[0]
-    add_rows(addresses, units)
-    if is_sigmoid:
-        for unit in range(len(units)):
-            units[unit] = sigmoid(units[unit])
+    if len(sigmoids):
+        sums = integers[0, : hidden.shape[1]]
+        add_integer_rows(addresses, sums)
+        for unit in range(len(sums)):
+            sums[unit] = sigmoids[np.uint16(sums[unit])]
+        scales[0] = 1 / output.limit
     else:
+        units = hidden[0]
+        add_float_rows(addresses, units)
         for unit in range(len(units)):
             units[unit] = max(units[unit], np.float32(0))
-    round_rows(hidden, output.limit, integers, scales)
-    for panel in range(len(output.panels)):
-        multiply_row(integers, scales, output.panels, output.scales, output.bias, scores, 0, panel)
+        round_rows(hidden, output.limit, integers, scales)
+    panels, own_scales, bias, _, _ = output
+    for panel in range(len(panels)):
+        if panel_groups[panel] & legal:
+            multiply_row(integers, scales, panels, own_scales, bias, scores, 0, panel)
 
 
 @njit
@@ -91,6 +107,11 @@ def shortlist(
         scores[action] = sound if groups[action] & legal else _ILLEGAL
     top = _highest(scores)
     is_given = given_shift != NO_TAG and legal & act.SHIFT
+    if len(totals) == 1 and not is_given:  # a greedy search compares no probabilities
+        best = 0
+        while scores[best] != top:
+            best += 1
+        return offer(totals, moves, 0, 0.0, 0, best)
     total, shifts = _masses(scores, groups, top)
     count, floor = 0, np.float32(max(top - margin, _ILLEGAL / 2))
     for action in range(len(scores)):

@@ -1,26 +1,25 @@
 """Wang, Mi and Xue's (2015) own network: frozen word vectors, one-hot units, one hidden layer."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import chain, repeat
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spacy_npc.parser.affixes import AffixNumbers
 from spacy_npc.parser.dropout import Dropout
+from spacy_npc.parser.kernels.fixed_point import sigmoid_table, to_fixed_point
 from spacy_npc.parser.kernels.layers import KeepsPacked, Linear
-from spacy_npc.parser.kernels.products import pack
+from spacy_npc.parser.kernels.products import Packed, pack
 from spacy_npc.parser.scorer import ScoreTables, sum_rows
 from spacy_npc.parser.transitions import MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 from spacy_npc.parser.type_table import TypeTable
-from spacy_npc.trees.spelling import plain_spelling
 
 _WORD_SLOTS = MINOR_SLOTS + MAJOR_SLOTS
 _NEXT_WORD = MINOR_SLOTS
-_AFFIX_LENGTHS = (1, 2, 3, 4)
-_KEPT_TYPES = 12_000  # 200 MB at the paper's width
+_KEPT_TYPES = 24_000  # 200 MB at the paper's width
 # The slots of each group of units; see `transitions.read_slots`.
 _WORD_GROUPS = {
     "stack_words": [0, 1, 12, 13],
@@ -31,14 +30,14 @@ _SYMBOL_GROUPS = {"tags": [0, 2, 4, 6], "labels": [1, 3, 5, 7, 8, 9, 10, 11, 12,
 UNIT_GROUPS = (*_WORD_GROUPS, *_SYMBOL_GROUPS, "affixes")
 
 
-def _affixes(word: str) -> list[str]:
-    word = plain_spelling(word)
-    return [each for size in _AFFIX_LENGTHS for each in (f"^{word[:size]}", f"${word[-size:]}")]
+class _Kept(NamedTuple):
+    """What prediction keeps from batch to batch."""
 
-
-def commonest_affixes(words: Iterable[str], most: int) -> list[str]:
-    counts = Counter(affix for word in dict.fromkeys(words) for affix in _affixes(word))
-    return [affix for affix, _ in counts.most_common(most)]
+    stamp: object
+    types: TypeTable
+    symbols: np.ndarray
+    sigmoids: np.ndarray
+    output: Packed
 
 
 class FeedForwardScorer(KeepsPacked):
@@ -65,7 +64,7 @@ class FeedForwardScorer(KeepsPacked):
         super().__init__()
         self.input_width, self.test_scale = input_width, test_scale
         known = () if "affixes" in without else affixes
-        self._affix_numbers = {affix: number for number, affix in enumerate(known, 1)}
+        self._affix_numbers = AffixNumbers(known) if known else None
         self.affixes = nn.EmbeddingBag(len(known) + 1, hidden_width, mode="sum")
         self.words = Linear(input_width, _WORD_SLOTS * hidden_width, bias=False)
         self.no_word = nn.Parameter(torch.zeros(1, _WORD_SLOTS, hidden_width))
@@ -99,19 +98,21 @@ class FeedForwardScorer(KeepsPacked):
         version: object = None,
     ) -> ScoreTables:
         """Word types are kept for as long as the vectors' `version` stays the same."""
-        no_word, symbols = self._fixed_rows()
         kept, stamp = self.packed, (version, os.getpid())  # a fork may inherit a held lock
-        if not kept or kept[0] != stamp:
-            weight = self.test_scale * self.output.weight
-            output = pack(weight, self.output.bias - 0.5 * weight.sum(1))
-            known = TypeTable(no_word[0].detach().cpu().numpy(), _KEPT_TYPES)
-            kept = self.packed = stamp, output, known
-        _, output, known = kept
-        table, rows = known.look_up(
-            words, lambda types: self._project(types, vectors_of(types)).cpu().numpy()
+        if not kept or kept.stamp != stamp:
+            kept = self.packed = self._pack(stamp)
+        table, rows = kept.types.look_up(
+            words, lambda types, rows: to_fixed_point(self._project(types, vectors_of(types)), rows)
         )
-        minor, major = torch.from_numpy(table).split([MINOR_SLOTS, MAJOR_SLOTS], dim=1)
-        return ScoreTables.of((minor, major, symbols), output, rows, is_sigmoid=True)
+        tables = table[:, :MINOR_SLOTS], table[:, MINOR_SLOTS:], kept.symbols
+        return ScoreTables.of(tables, kept.output, rows, kept.sigmoids)
+
+    def _pack(self, stamp: object) -> _Kept:
+        no_word, symbols = map(to_fixed_point, self._fixed_rows())
+        weight = self.test_scale * self.output.weight
+        output = pack(weight, self.output.bias - 0.5 * weight.sum(1))
+        types = TypeTable(no_word[0], _KEPT_TYPES)
+        return _Kept(stamp, types, symbols, sigmoid_table(output.limit), output)
 
     def _fixed_rows(self) -> tuple[Tensor, Tensor]:
         return _masked(self.no_word, self.word_mask), _masked(self.symbols, self.symbol_mask)
@@ -119,9 +120,8 @@ class FeedForwardScorer(KeepsPacked):
     def _project(self, types: Sequence[str], vectors: Tensor) -> Tensor:
         words = _masked(self.words(vectors).unflatten(1, (_WORD_SLOTS, -1)), self.word_mask)
         if self._affix_numbers:
-            found = map(self._affix_numbers.get, chain(*map(_affixes, types)), repeat(0))
-            affixes = torch.from_numpy(np.fromiter(found, np.int64)).view(len(types), -1)
-            words[:, _NEXT_WORD] += self.affixes(affixes.to(vectors.device))
+            affixes = torch.from_numpy(self._affix_numbers.of(types)).to(vectors.device)
+            words[:, _NEXT_WORD].add_(self.affixes(affixes))
         return words
 
 

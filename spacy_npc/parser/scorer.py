@@ -13,24 +13,32 @@ from spacy_npc.parser.kernels.layers import KeepsPacked, Linear
 from spacy_npc.parser.kernels.products import Packed, pack
 from spacy_npc.parser.transitions import EDGE_SLOTS, MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 
+_NO_SIGMOIDS = np.empty(0, dtype=np.int16)
+
 
 class ScoreTables(NamedTuple):
-    """The network with a batch of words worked in. Words count from 1; 0 is an empty slot."""
+    """The network with a batch of words worked in. Words count from 1; 0 is an empty slot.
+
+    A ReLU layer's rows are floats, and a sigmoid layer's are in fixed point. They are read by
+    address and given as bytes, so that one compiled search serves both.
+    """
 
     minor: np.ndarray  # (rows, minor slots, hidden)
     major: np.ndarray  # (rows, major and edge slots, hidden)
     symbols: np.ndarray  # (symbols, symbol slots, hidden)
     output: Packed
     rows: np.ndarray  # (words + 1,)
-    is_sigmoid: bool  # or else ReLU
+    sigmoids: np.ndarray  # from `sigmoid_table`; empty for ReLU
 
     @classmethod
     def of(
-        cls, tensors: Iterable[Tensor], output: Packed, rows: np.ndarray, *, is_sigmoid: bool
+        cls,
+        tables: Iterable[np.ndarray],
+        output: Packed,
+        rows: np.ndarray,
+        sigmoids: np.ndarray = _NO_SIGMOIDS,
     ) -> "ScoreTables":
-        arrays = [each.detach().float().cpu().numpy() for each in tensors]
-        assert all(each.strides[2] == each.itemsize for each in arrays)  # rows are read by address
-        return cls._make([*arrays, output, rows, is_sigmoid])
+        return cls._make([*(each.view(np.uint8) for each in tables), output, rows, sigmoids])
 
 
 class ActionScorer(KeepsPacked):
@@ -77,7 +85,8 @@ class ActionScorer(KeepsPacked):
     def tables(self, vectors: Tensor) -> ScoreTables:
         self.packed = self.packed or pack(self.output.weight, self.output.bias)
         tensors = (*self._project(vectors), self.symbols)
-        return ScoreTables.of(tensors, self.packed, np.arange(len(vectors) + 1), is_sigmoid=False)
+        tables = (each.detach().float().cpu().numpy() for each in tensors)
+        return ScoreTables.of(tables, self.packed, np.arange(len(vectors) + 1))
 
     def _project(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         vectors = torch.cat([self.no_word, vectors])

@@ -19,9 +19,9 @@ class TypeTable:
         self._lock = Lock()
 
     def look_up(
-        self, words: Sequence[str], compute: Callable[[Sequence[str]], np.ndarray]
+        self, words: Sequence[str], fill: Callable[[Sequence[str], np.ndarray], object]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The table, and the rows of no word and of each word. `compute` gives new types' rows."""
+        """The table, and the rows of no word and of each word. `fill` writes new types' rows."""
         types = dict.fromkeys(words)
         with self._lock:
             new = [word for word in types if word not in self._numbers]
@@ -30,11 +30,11 @@ class TypeTable:
                 self._start_again(max(self._capacity, len(new)))
             for start in range(0, len(new), _CHUNK):
                 chunk, first = new[start : start + _CHUNK], len(self._numbers) + 1
-                self._rows[first : first + len(chunk)] = compute(chunk)
+                fill(chunk, self._rows[first : first + len(chunk)])
                 self._numbers.update(zip(chunk, range(first, first + len(chunk))))
             return self._rows, np.array([0, *map(self._numbers.get, words)])
 
     def _start_again(self, capacity: int) -> None:
-        rows = np.empty((capacity + 1, *self._rows.shape[1:]), dtype=np.float32)
+        rows = np.empty((capacity + 1, *self._rows.shape[1:]), dtype=self._rows.dtype)
         rows[0] = self._rows[0]
         self._rows, self._numbers = rows, {}

@@ -1,13 +1,13 @@
 """The `npc_combiner` component, apart from its training."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
-from spacy.util import minibatch
 from thinc.api import Model
 
 from spacy_npc.combiner.labels import map_labels
@@ -19,7 +19,7 @@ from spacy_npc.pipeline import stock_benepar, storage
 from spacy_npc.pipeline.annotating import annotate, warn_of_gaps
 from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.learned import Learned, bundled_combiner_folder
-from spacy_npc.pipeline.members import Prediction
+from spacy_npc.pipeline.members import Prediction, pipe_batches, predict_and_annotate
 from spacy_npc.pipeline.membership import (
     PARSER_FACTORY,
     Roster,
@@ -119,12 +119,7 @@ class Combiner(SavedAsFiles, TrainablePipe):
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        for docs in minibatch(stream, size=batch_size):
-            try:
-                self.set_annotations(docs, self.predict(docs))
-                yield from docs
-            except Exception as error:
-                self.get_error_handler()(self.name, self, docs, error)
+        return pipe_batches(self, partial(predict_and_annotate, self), stream, batch_size)
 
     @collector_paused()
     def predict(self, docs: Sequence[Doc]) -> list[Prediction]:

@@ -11,7 +11,8 @@ from thinc.api import Model
 
 from spacy_npc.errors import NpcError
 from spacy_npc.parser.actions import Actions
-from spacy_npc.parser.feed_forward import UNIT_GROUPS, FeedForwardScorer, commonest_affixes
+from spacy_npc.parser.affixes import commonest_affixes
+from spacy_npc.parser.feed_forward import UNIT_GROUPS, FeedForwardScorer
 from spacy_npc.pipeline.architectures import ParserInput
 from spacy_npc.pipeline.torch_layer import shim_of, torch_layer
 from spacy_npc.pipeline.word_vectors import unit_vectors

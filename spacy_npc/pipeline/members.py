@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from spacy.pipeline import Pipe
@@ -14,6 +14,7 @@ from spacy.util import minibatch
 
 from spacy_npc.errors import warn
 from spacy_npc.pipeline.annotating import annotate_as_member, warn_of_gaps
+from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.sentences import Sentence, sentences_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reshaping import join_trees
@@ -39,6 +40,22 @@ def analyse_docs(docs: Iterable[Doc], analyse: Analyse) -> list[Prediction]:
     return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
 
 
+def pipe_batches(
+    component: Any, annotate: Callable[[list[Doc]], None], stream: Iterable[Doc], batch_size: int
+) -> Iterator[Doc]:
+    for docs in minibatch(stream, size=batch_size):
+        try:
+            annotate(docs)
+            yield from docs
+        except Exception as error:
+            component.get_error_handler()(component.name, component, docs, error)
+
+
+@collector_paused()  # over both steps, so that the collector never sees the predictions
+def predict_and_annotate(component: Any, docs: list[Doc]) -> None:
+    component.set_annotations(docs, component.predict(docs))
+
+
 class Member(Pipe):
     """A parser that is trained elsewhere. It sees the sentences of a whole batch of Docs."""
 
@@ -52,12 +69,7 @@ class Member(Pipe):
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        for docs in minibatch(stream, size=batch_size):
-            try:
-                self._annotate(docs)
-                yield from docs
-            except Exception as error:
-                self.get_error_handler()(self.name, self, docs, error)
+        return pipe_batches(self, self._annotate, stream, batch_size)
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         for doc, (sentences, analyses) in zip(docs, analyse_docs(docs, self.analyse)):

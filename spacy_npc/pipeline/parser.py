@@ -1,6 +1,7 @@
 """The `npc_parser` component."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -22,7 +23,13 @@ from spacy_npc.pipeline.annotating import annotate_as_member, given_tags
 from spacy_npc.pipeline.architectures import ParserInput
 from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.corpus import NO_GOLD_TREES, is_placeholder
-from spacy_npc.pipeline.members import Prediction, analyse_docs, analyse_in_pieces
+from spacy_npc.pipeline.members import (
+    Prediction,
+    analyse_docs,
+    analyse_in_pieces,
+    pipe_batches,
+    predict_and_annotate,
+)
 from spacy_npc.pipeline.saving import (
     FIRST_USE,
     SavedAsFiles,
@@ -111,6 +118,9 @@ class ShiftReduceParser(SavedAsFiles, TrainablePipe):
 
     def _architecture(self) -> list[Any]:
         return [[layer.name, layer.attrs.get("shape")] for layer in self.model.walk()]
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        return pipe_batches(self, partial(predict_and_annotate, self), stream, batch_size)
 
     @collector_paused()
     def predict(self, docs: Iterable[Doc]) -> list[Prediction]:

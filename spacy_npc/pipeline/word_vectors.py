@@ -29,8 +29,8 @@ def unit_vectors(vocab: Vocab, words: Sequence[str]) -> np.ndarray:
         rows = np.array([_row(vocab, word) for word in words])
         vectors = table.data[rows]
         vectors[rows < 0] = 0
-    vectors = to_numpy(vectors).astype(np.float32)
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-8)
+    vectors = to_numpy(vectors).astype(np.float32, copy=False)
+    return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-8)[:, None]
 
 
 def _row(vocab: Vocab, word: str) -> int:

@@ -106,6 +106,22 @@ def test_a_wide_beam_equals_enumeration_scored_by_torch(seed):
     assert analysis.best.brackets == max(by_tree, key=by_tree.get)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_greedy_search_takes_torchs_best_legal_action(seed):
+    # Enough actions for whole panels of them to be illegal.
+    actions = actions_of(*(parse_tree(f"(S (P{n} (U{n} (T{n} a)) (X b)))") for n in range(40)))
+    scorer, vectors = random_scorer(actions, seed, 5.0), torch.randn(6, WIDTH)
+    states, steps = system.new_states(100), []
+    while legal := system.legal_groups(states, len(steps), 6, actions.max_unaries):
+        gold = replay(actions, [np.array([*steps, 0])], [6])
+        scores = scorer(vectors, torch.tensor(gold.tokens), torch.tensor(gold.symbols))[-1].detach()
+        steps.append(np.where(actions.table[:, GROUP] & legal, scores, -math.inf).argmax())
+        system.apply_action(states, len(steps) - 1, actions.table, steps[-1], len(steps))
+    expected = unbinarise([actions.nodes[number] for number in steps], "abcdef")
+    found = run(scorer, actions, vectors, beam_width=1).best
+    assert (found.brackets, found.tags) == (expected.brackets, expected.tags)
+
+
 def test_known_given_tags_bind_the_search():
     actions = actions_of(parse_tree("(S (A a) (B b) (C c))"))
     for seed in range(5):

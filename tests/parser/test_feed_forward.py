@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from spacy_npc.parser.affixes import commonest_affixes
 from spacy_npc.parser.decoding import SearchSettings, decode
-from spacy_npc.parser.feed_forward import UNIT_GROUPS, FeedForwardScorer, commonest_affixes
+from spacy_npc.parser.feed_forward import UNIT_GROUPS, FeedForwardScorer
 from spacy_npc.parser.oracle import replay
 from spacy_npc.trees.binarising import binarise, unbinarise
 from spacy_npc.trees.heads import load_head_rules

@@ -10,8 +10,8 @@ from spacy_npc.parser.type_table import TypeTable
 NO_WORD = np.array([-1], dtype=np.float32)
 
 
-def values(types):
-    return np.array([[int(word)] for word in types])
+def values(types, rows):
+    rows[:, 0] = [int(word) for word in types]
 
 
 def read(table, rows):
@@ -28,7 +28,7 @@ def test_rows_stay_right_whatever_is_looked_up_later(batches, capacity):
 def test_a_type_is_computed_once_until_the_table_is_full():
     known, computed = TypeTable(NO_WORD, 3), []
     for words in ("121", "23", "3", "14"):
-        table, _ = known.look_up(words, lambda types: computed.extend(types) or values(types))
+        table, _ = known.look_up(words, lambda types, _: computed.extend(types))
     assert ("".join(computed), len(table)) == ("12314", 4)
 
 

@@ -11,12 +11,21 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_LANES, _VECTORS = 8, 8
-_BLOCK = _LANES * _VECTORS
+
+def _add(builder: Any, first: Any, second: Any) -> Any:
+    """Integers stop at the ends of their range."""
+    kind = first.type
+    if kind.element == ir.FloatType():
+        return builder.fadd(first, second)
+    name = f"llvm.sadd.sat.v{kind.count}{kind.element}"
+    function = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(kind, [kind] * 2), name
+    )
+    return builder.call(function, [first, second])
 
 
-def _block_adder(kind: Any, count: int) -> Any:
-    """Code that fills `count` values of this kind, from a given column. Nothing is checked."""
+def _block_adder(lanes: int, count: int) -> Any:
+    """Code that fills `count` vectors, from a given column. Nothing is checked."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         addresses, output = (
@@ -24,6 +33,7 @@ def _block_adder(kind: Any, count: int) -> Any:
             for array, value in zip(signature.args[:2], arguments)
         )
         column = arguments[2]
+        kind = ir.VectorType(context.get_data_type(signature.args[1].dtype), lanes)
 
         def places(row: Any) -> list[Any]:
             start = builder.bitcast(builder.gep(row, [column]), kind.as_pointer())
@@ -34,10 +44,10 @@ def _block_adder(kind: Any, count: int) -> Any:
             address = builder.load(builder.gep(addresses.data, [loop.index]))
             for total, place in zip(sums, places(builder.inttoptr(address, output.data.type))):
                 builder.store(
-                    builder.fadd(builder.load(total), builder.load(place, align=4)), total
+                    _add(builder, builder.load(total), builder.load(place, align=2)), total
                 )
         for total, place in zip(sums, places(output.data)):
-            builder.store(builder.load(total), place, align=4)
+            builder.store(builder.load(total), place, align=2)
         return context.get_dummy_value()
 
     @intrinsic
@@ -47,20 +57,26 @@ def _block_adder(kind: Any, count: int) -> Any:
     return add_block
 
 
-_add_columns = _block_adder(ir.VectorType(ir.FloatType(), _LANES), _VECTORS)
-_add_column = _block_adder(ir.FloatType(), 1)
+def _row_adder(lanes: int, vectors: int) -> Any:
+    add_columns, add_column = _block_adder(lanes, vectors), _block_adder(1, 1)
+    block = lanes * vectors
+
+    @njit(inline="always")
+    def add_rows(addresses: np.ndarray, output: np.ndarray) -> None:
+        """Each row is given by the address of as many values as `output` has, of its type."""
+        width = len(output)
+        if width < block:
+            for column in range(width):
+                add_column(addresses, output, column)
+        else:
+            for column in range(0, width, block):  # the last block overlaps the one before
+                add_columns(addresses, output, min(column, width - block))
+
+    return add_rows
 
 
-@njit(inline="always")
-def add_rows(addresses: np.ndarray, output: np.ndarray) -> None:
-    """Each row is given by the address of as many floats as `output` has."""
-    width = len(output)
-    if width < _BLOCK:
-        for column in range(width):
-            _add_column(addresses, output, column)
-    else:
-        for column in range(0, width, _BLOCK):  # the last block overlaps the one before
-            _add_columns(addresses, output, min(column, width - _BLOCK))
+# Ten vectors of integers cover the paper's 300 units in two blocks.
+add_float_rows, add_integer_rows = _row_adder(8, 8), _row_adder(16, 10)
 
 
 @njit(inline="always")
