@@ -9,6 +9,7 @@ vars:
   source: ""  # the treebank's folder; without it, english is downloaded
   broken: "refuse"  # or skip: what to do about malformed trees
   config: "configs/efficiency.cfg"
+  vectors: ""  # a pipeline with word vectors, which configs/paper.cfg needs
   combiner_config: "configs/combiner_chart.cfg"
   gpu_id: -1
   # Empty or 0 stands for the corpus's own setting.
@@ -23,7 +24,6 @@ vars:
   # For pre-train and mix-train; see docs/semi-supervised.md.
   teacher: ""  # the pipeline that parses it; by default the bundled one
   min_confidence: 0.0
-  vectors: ""  # the pipeline with the word vectors, if the config needs them
   parsed_steps: 20000
   fine_tuning_steps: 1500
   fine_tuning_rate: 0.001
@@ -90,7 +90,7 @@ commands:
     script:
       - >-
         python -m spacy_npc workflow train corpus/${vars.corpus} "${vars.config}"
-        --output training/${vars.corpus}/parser
+        --output training/${vars.corpus}/parser --vectors "${vars.vectors}"
         --steps ${vars.steps} --head-rules "${vars.head_rules}" --gpu-id ${vars.gpu_id}
     deps:
       # In this order: spaCy joins an item that ends in a variable to a next that starts with one.
@@ -118,6 +118,7 @@ commands:
       - >-
         python -m spacy_npc jackknife corpus/${vars.corpus} "${vars.config}"
         --output training/${vars.corpus}/candidates/train --overwrite --folds ${vars.folds}
+        --vectors "${vars.vectors}"
         --steps ${vars.steps} --head-rules "${vars.head_rules}" --gpu-id ${vars.gpu_id}
       - >-
         python -m spacy_npc candidates corpus/${vars.corpus}/dev.trees

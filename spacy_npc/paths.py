@@ -1,7 +1,10 @@
 """From the files, folders and globs that a user names to a list of files."""
 
 import glob
+import os
 import re
+import stat
+import sys
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,6 +44,22 @@ def files_in(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
     )
+
+
+def is_output(file: Path, output: Path | None) -> bool:
+    """None is standard output, which the shell may have sent to a file."""
+    try:
+        to_stdout = output is None or str(output) == STANDARD_STREAM
+        written = os.fstat(sys.stdout.fileno()) if to_stdout else Path(str(output)).stat()
+        return stat.S_ISREG(written.st_mode) and os.path.samestat(file.stat(), written)
+    except OSError:
+        return False
+
+
+def require_apart(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
+    for file in filter(None, inputs):
+        if any(is_output(Path(file), output) for output in outputs):
+            raise NpcError(f"{file} is both an input and the output. Write to another file.")
 
 
 def checksum(paths: Iterable[Path]) -> int:

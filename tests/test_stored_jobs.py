@@ -12,6 +12,7 @@ import spacy
 
 from spacy_npc.corpora.corpus import Corpus, read_corpus
 from spacy_npc.corpora.jackknife import read_documents
+from spacy_npc.paths import checksum
 from spacy_npc.pipeline.candidates import read_candidates
 from tests.test_stored_architectures import BARNS, V1, VOLES, assert_parses
 from tests.test_stored_formats import OWLS, RUN
@@ -74,12 +75,13 @@ def test_label_adds_only_the_missing_shard(cli):
     assert [shard.read_text().splitlines() for shard in shards] == [[RUN] * 500, [OWLS]]
 
 
-def test_parse_resumes_in_the_release_that_began_it(cli, monkeypatch):
-    monkeypatch.setattr("spacy_npc.cli.parse.releases", lambda: "spacy-npc 0.1.0, spacy 3.8.21")
+def test_parse_resumes_in_a_later_release_and_says_so(cli, monkeypatch):
+    monkeypatch.setattr("spacy_npc.cli.parse.releases", lambda: "spacy-npc 9.0, spacy 9.0")
     done = (PROGRESS / "results").read_bytes()
     result = cli(*PARSE)
     assert result.code == 0, result.err
     assert "Resuming after 2 records" in result.err
+    assert "under spacy-npc 0.1.0, spacy 3.8.21, and goes on under spacy-npc 9.0" in result.err
     output = Path("parsed.jsonl").read_bytes()
     assert output.startswith(done)
     records = [json.loads(line) for line in output.splitlines()]
@@ -90,11 +92,23 @@ def test_parse_resumes_in_the_release_that_began_it(cli, monkeypatch):
     }
 
 
-def test_parse_in_another_release_says_so_and_keeps_the_work(cli, monkeypatch):
-    monkeypatch.setattr("spacy_npc.cli.parse.releases", lambda: "spacy-npc 9.0, spacy 9.0")
-    assert "the release of spacy-npc or spaCy has changed" in cli(*PARSE).err
-    for name in ("log.jsonl", "results"):
-        assert (PROGRESS / name).read_bytes() == (V1 / "jobs" / PROGRESS / name).read_bytes()
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("corpus/corpus.json", "jackknife corpus parser.cfg -o folds"),
+        ("folds/jackknife.json", "jackknife corpus parser.cfg -o folds --overwrite"),
+        ("labelled/.labelling.json", "label text.txt --model teacher -o labelled"),
+        (
+            "run/checkpoint/progress.json",
+            "fit parser.cfg --train corpus/train.trees --dev corpus/dev.trees -o run --overwrite",
+        ),
+    ],
+)
+def test_a_later_releases_work_is_named_and_kept(cli, file, command):
+    Path(file).write_text(json.dumps({**json.loads(Path(file).read_text()), "version": 2}))
+    before = checksum([Path(), Path(file)])
+    assert "format 2, and this release reads 1. Upgrade" in cli(*command.split()).err
+    assert checksum([Path(), Path(file)]) == before
 
 
 def test_the_jsonl_of_convert_keeps_its_fields_and_can_be_parsed(cli):
@@ -104,4 +118,4 @@ def test_the_jsonl_of_convert_keeps_its_fields_and_can_be_parsed(cli):
     assert all(old.items() <= json.loads(new).items() for old, new in zip(stored, written))
     parsed = cli("parse", "converted.jsonl", "--model", "teacher", "--to", "jsonl").out
     record = json.loads(parsed.splitlines()[0])
-    assert record["fields"]["tree"] == record["trees"][0]["brackets"] == OWLS
+    assert record["fields"]["brackets"] == record["trees"][0]["brackets"] == OWLS

@@ -8,6 +8,7 @@ import typer
 from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Encoding
 from spacy_npc.errors import NpcError
+from spacy_npc.paths import require_apart
 
 
 def candidates(
@@ -37,9 +38,12 @@ def candidates(
 
     from spacy_npc.corpora.candidates import read_tree_files, run_members, write_candidates
     from spacy_npc.corpora.workflow import use_device
+    from spacy_npc.pipeline.candidates import TREES_SUFFIX
     from spacy_npc.pipeline.loading import load_pipeline
 
-    golds, trees = read_tree_files(gold, name_files(members or []), encoding)
+    files = name_files(members or [])
+    require_apart(files.values(), *(output / f"{name}{TREES_SUFFIX}" for name in files))
+    golds, trees = read_tree_files(gold, files, encoding)
     analyses = {}
     if model is not None:
         use_device(gpu_id)

@@ -13,6 +13,7 @@ from spacy_npc.combiner.selection import select
 from spacy_npc.combiner.voting import check_threshold, check_weights, vote
 from spacy_npc.errors import NpcError
 from spacy_npc.files import open_output
+from spacy_npc.paths import require_apart
 from spacy_npc.trees.parallel import read_parallel
 from spacy_npc.trees.tree import Tree
 from spacy_npc.trees.writing import format_tree
@@ -42,6 +43,7 @@ def combine(
     Example:
       spacy-npc combine berkeley.trees zpar.trees --weights 2,1 -o combined.trees
     """
+    require_apart(trees, output)
     member_weights = None if weights is None else _read_weights(weights, len(trees))
     if threshold is not None:
         check_threshold(threshold)

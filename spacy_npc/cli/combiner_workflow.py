@@ -9,7 +9,7 @@ import typer
 
 from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.report import report
-from spacy_npc.cli.workflow import CorpusFolder, Folder, GpuId
+from spacy_npc.cli.workflow import CorpusFolder, Folder, GpuId, Vectors
 from spacy_npc.errors import NpcError
 from spacy_npc.files import write_text
 from spacy_npc.trees.writing import format_tree
@@ -26,6 +26,7 @@ def jackknife(
         int, typer.Option(min=0, help="For a parser of all the trees. Default: the corpus's own.")
     ] = 0,
     head_rules: Annotated[str, typer.Option(help="en, zh or a file. Default: the corpus's.")] = "",
+    vectors: Vectors = "",
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace folds made from other trees or settings.")
     ] = False,
@@ -50,6 +51,7 @@ def jackknife(
             folds=folds,
             steps=steps,
             head_rules=head_rules,
+            vectors=vectors,
             gpu_id=gpu_id,
             overwrite=overwrite,
         ):

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from enum import Enum
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spacy_npc.cli.options import Encoding, Output
+from spacy_npc.cli.streaming.chunks import Format, format_of
 from spacy_npc.cli.streaming.doc_bins import write_docs
-from spacy_npc.cli.streaming.inputs import suffix_of
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line, treebank_files
 from spacy_npc.errors import NpcError
 from spacy_npc.files import display_name, open_output
+from spacy_npc.paths import require_apart
 from spacy_npc.trees.tree import Tree
 
 if TYPE_CHECKING:
@@ -26,12 +26,6 @@ SkipBroken = Annotated[
     bool,
     typer.Option("--skip-broken/--refuse-broken", help="Skip and count malformed trees, or stop."),
 ]
-
-
-class Format(str, Enum):
-    TREES = "trees"
-    SPACY = "spacy"
-    JSONL = "jsonl"
 
 
 def convert(
@@ -62,13 +56,15 @@ def convert(
     reader = TreebankReader(
         encoding, skip_broken, keep_function_tags, delete_tag or (), splice or ()
     )
-    trees = reader.read(treebank_files(*treebanks))
+    files = treebank_files(*treebanks)
+    require_apart(files, output)
+    trees = reader.read(files)
     first = next(trees, None)
     if first is None:
         names = ", ".join(map(display_name, treebanks))
         raise NpcError(f"There is no tree with a word in {names}. Give bracketed trees.")
     trees = chain([first], trees)
-    to = to or _format_of(output)
+    to = to or format_of(output)
     if to == Format.SPACY:
         write_docs(_as_docs(trees, sentences_per_doc), output)
     else:
@@ -77,18 +73,13 @@ def convert(
     reader.warn_of_skipped()
 
 
-def _format_of(output: Path | None) -> Format:
-    suffix = suffix_of(output)
-    return next((each for each in Format if suffix == f".{each.value}"), Format.TREES)
-
-
 def _json_line(tree: Tree) -> str:
     record = {
         "version": _JSONL_VERSION,
         "words": tree.words,
         "tags": tree.tags,
-        "brackets": tree.brackets,
-        "tree": tree_line(tree).rstrip("\n"),
+        "spans": tree.brackets,
+        "brackets": tree_line(tree).rstrip("\n"),
     }
     return json.dumps(record, ensure_ascii=False) + "\n"
 

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.cli.streaming import options
 from spacy_npc.cli.streaming.inputs import Inputs, input_files, suffix_of
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import STANDARD_STREAM, display_name, open_output
+from spacy_npc.paths import require_apart
 from spacy_npc.trees.sheets import Sheet, sheets_as_page, sheets_as_svg, sheets_as_text
 
 if TYPE_CHECKING:
@@ -88,6 +90,7 @@ def draw(
                 "Several files are taken as parsers' trees of the same sentences. To draw Docs or "
                 "to parse text, give one file, folder or quoted glob."
             )
+        require_apart(name_files([*files, combined] if combined else files).values(), output)
         lineups = lineups_of_members(files, combined, encoding)
     else:
         inputs = Inputs(input_files(files, output), warn, from_, lines, tokenized)

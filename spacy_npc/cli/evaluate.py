@@ -9,10 +9,13 @@ import typer
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import STANDARD_STREAM, display_name, write_text
+from spacy_npc.paths import require_apart
 from spacy_npc.scoring.evalb import Outcome, score_files
 from spacy_npc.scoring.params import read_params
 from spacy_npc.scoring.reports import format_evalb, format_table, outcomes_of, summarise
 from spacy_npc.trees.parallel import read_parallel
+
+JSON_VERSION = 1
 
 
 def evaluate(
@@ -35,6 +38,7 @@ def evaluate(
     """
     if [str(path) for path in (gold, predicted, params)].count(STANDARD_STREAM) > 1:
         raise NpcError("Standard input can be read only once. Give '-' for one file at most.")
+    require_apart([gold, predicted, params], output)
     if params is None:
         outcomes = _score_every_sentence(gold, predicted, encoding)
         summary = summarise(outcomes)
@@ -47,7 +51,9 @@ def evaluate(
         text = format_evalb(outcomes, settings.cutoff_len)
     if not outcomes:
         raise NpcError(f"{display_name(gold)} holds no trees. Name a file of bracketed trees.")
-    write_text(output or STANDARD_STREAM, json.dumps(summary, indent=2) + "\n" if as_json else text)
+    if as_json:
+        text = json.dumps({"version": JSON_VERSION, **summary}, indent=2) + "\n"
+    write_text(output or STANDARD_STREAM, text)
 
 
 def _score_every_sentence(gold: Path, predicted: Path, encoding: str | None) -> list[Outcome]:

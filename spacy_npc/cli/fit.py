@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spacy_npc.cli.workflow import Folder, GpuId
+from spacy_npc.cli.workflow import Folder, GpuId, Vectors
 from spacy_npc.errors import NpcError
 
 _PARSER = "initialize.components.npc_parser"
@@ -27,7 +27,7 @@ def fit(
     source: Annotated[
         str, typer.Option(help="Fine-tune this saved pipeline's parser, or `bundled`.")
     ] = "",
-    vectors: Annotated[str, typer.Option(help="A pipeline whose word vectors to use.")] = "",
+    vectors: Vectors = "",
     head_rules: Annotated[
         str, typer.Option(help="A bundled name, or a file. Default: the corpus's or the config's.")
     ] = "",

@@ -11,6 +11,7 @@ from spacy_npc.corpora.inspection import find_splits, inspect_splits
 from spacy_npc.corpora.inspection_tables import format_inspection
 from spacy_npc.errors import NpcError
 from spacy_npc.files import STANDARD_STREAM, display_name, write_text
+from spacy_npc.paths import require_apart
 
 
 def inspect(
@@ -34,6 +35,7 @@ def inspect(
       spacy-npc inspect my-treebank/
       spacy-npc inspect train.trees dev.trees test.trees --json
     """
+    require_apart(treebanks, output)
     splits = find_splits(treebanks)
     found = inspect_splits(splits, encoding=encoding, keep_function_tags=keep_function_tags)
     if not any(split["trees"] for split in found["splits"].values()):

@@ -10,11 +10,11 @@ import typer
 
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.cli.streaming import options
-from spacy_npc.cli.streaming.chunks import Chunk, Encoder, Format
+from spacy_npc.cli.streaming.chunks import Chunk, Encoder, Format, format_of
 from spacy_npc.cli.streaming.fingerprints import pipeline_fingerprint, releases
-from spacy_npc.cli.streaming.inputs import Inputs, input_files, suffix_of
+from spacy_npc.cli.streaming.inputs import Inputs, input_files
 from spacy_npc.cli.streaming.job import Job
-from spacy_npc.cli.streaming.journal import Journal
+from spacy_npc.cli.streaming.journal import RELEASES, Journal
 from spacy_npc.cli.streaming.outputs import Destination, is_stream, write_stream
 from spacy_npc.cli.streaming.ray_session import require_ray
 from spacy_npc.cli.streaming.ray_workers import RayWorkers
@@ -24,7 +24,6 @@ from spacy_npc.cli.streaming.workers import Workers
 from spacy_npc.errors import NpcError
 from spacy_npc.files import STANDARD_STREAM, display_name
 
-_SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".spacy": Format.SPACY}
 _RAY_SHARD_SIZE = 100_000
 
 
@@ -79,7 +78,7 @@ def parse(
         shard_size = shard_size or _RAY_SHARD_SIZE
     if shard_size and is_stream(output):
         raise NpcError("--ray and --shard-size write a folder of shards. Name it with --output.")
-    to = to or _SUFFIXES.get(suffix_of(output), Format.TREES)
+    to = to or format_of(output)
     encoder = Encoder(to, gzipped=output.suffix == ".gz")
     job = Job(encoder.render, model, gpu_id)
     with Tally(output) as tally:
@@ -117,7 +116,7 @@ def _settings(encoder: Encoder, model: str | None) -> dict[str, str]:
     return {
         "the output's format": encoder.suffix,
         "the pipeline": pipeline_fingerprint(model),
-        "the release of spacy-npc or spaCy": releases(),
+        RELEASES: releases(),
     }
 
 

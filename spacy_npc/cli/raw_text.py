@@ -70,7 +70,7 @@ def label(
             "with --model (--vars.teacher in `spacy project run`)."
         )
     selection = labelling.Selection(min_confidence=min_confidence, max_length=max_length)
-    labelling.claim_folder(output, selection, files, pipeline_fingerprint(model or None))
+    labelling.claim_folder(output, selection, files, pipeline_fingerprint(model or None), encoding)
     shards = labelling.label(
         nlp,
         read_paragraphs(files, encoding),

@@ -10,6 +10,7 @@ from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import STANDARD_STREAM, display_name, write_text
+from spacy_npc.paths import require_apart
 from spacy_npc.trees.parallel import read_parallel
 
 
@@ -25,7 +26,7 @@ def report(
     ] = None,
     html: Annotated[Path | None, typer.Option(help="Also write a page with plots here.")] = None,
     json_file: Annotated[
-        Path | None, typer.Option("--json", help="Also write the figures here; - is stdout.")
+        Path | None, typer.Option(help="Also write the figures here; - is stdout.")
     ] = None,
     resamples: Annotated[
         int, typer.Option(min=100, max=1_000_000, help="For the bootstrap.")
@@ -50,8 +51,9 @@ def report(
 
     targets = [str(path) for path in (html, json_file, output) if path]
     if len(set(targets)) < len(targets):
-        raise NpcError("Two of --html, --json and --output name one place. Give each its own.")
+        raise NpcError("Two of --html, --json-file and --output name one place. Give each its own.")
     files = name_files([*members, *(combined or ())])
+    require_apart([gold, *files.values()], output, html, json_file)
     rows = read_parallel([gold, *files.values()], encoding=encoding)
     golds = [row[0] for row in rows if row[0]]
     if not golds:

@@ -11,9 +11,12 @@ from spacy_npc.cli.methods import Method, MethodOption, ModelOption, trained_com
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import display_name, open_output
+from spacy_npc.paths import require_apart
 from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.trees.parallel import read_parallel
 from spacy_npc.trees.tree import Tree
+
+_JSON_VERSION = 1
 
 
 def tune(
@@ -38,6 +41,7 @@ def tune(
 
     if method is Method.select:
         raise NpcError("Selection is not tuned. Use --method vote, and give select its weights.")
+    require_apart([gold, *trees], output)
     maps = read_label_maps(label_maps, len(trees))
     table = read_parallel([gold, *trees], encoding=encoding)
     golds = [row[0] for row in table if row[0]]
@@ -56,7 +60,8 @@ def tune(
     ]
     with open_output(output) as stream:
         if as_json:
-            report = {option: value, **tuned._asdict(), "members": trees, "member_f1": alone}
+            report: dict[str, object] = {"version": _JSON_VERSION, "method": None, "model": None}
+            report |= {option: value, **tuned._asdict(), "members": trees, "member_f1": alone}
             print(json.dumps(report, indent=2), file=stream)
             return
         for name, f1 in [*zip(map(display_name, trees), alone), ("combined", tuned.f1)]:

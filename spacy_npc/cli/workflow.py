@@ -1,19 +1,20 @@
 """`spacy-npc workflow`: the steps that project.yml runs on a prepared corpus."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from spacy_npc.cli.evaluate import JSON_VERSION
 from spacy_npc.corpora.corpus import read_corpus
-from spacy_npc.files import write_text
 from spacy_npc.scoring.reports import format_table
+from spacy_npc.versions import write_versioned
 
 CorpusFolder = Annotated[Path, typer.Argument(help="A folder that `spacy-npc prepare` wrote.")]
 Pipeline = Annotated[Path, typer.Argument(help="A saved pipeline.")]
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
+Vectors = Annotated[str, typer.Option(help="A pipeline whose word vectors to use.")]
 GpuId = Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")]
 
 workflow = typer.Typer(
@@ -31,6 +32,7 @@ def train(
     output: Folder,
     steps: Annotated[int, typer.Option(min=0, help="Default: the corpus's own.")] = 0,
     head_rules: Annotated[str, typer.Option(help="en, zh or a file. Default: the corpus's.")] = "",
+    vectors: Vectors = "",
     gpu_id: GpuId = -1,
 ) -> None:
     """Run `spacy train` with the corpus's language, steps and head rules.
@@ -39,7 +41,9 @@ def train(
     """
     from spacy_npc.corpora.workflow import train_parser
 
-    train_parser(corpus, config, output, steps=steps, head_rules=head_rules, gpu_id=gpu_id)
+    train_parser(
+        corpus, config, output, steps=steps, head_rules=head_rules, vectors=vectors, gpu_id=gpu_id
+    )
 
 
 @workflow.command()
@@ -79,7 +83,7 @@ def evaluate(
     if output is not None:
         overall = scores.pop("test")
         record = {"corpus": described.name, "note": described.note, **overall, "parts": scores}
-        write_text(output, json.dumps(record, indent=2) + "\n")
+        write_versioned(output, JSON_VERSION, record)
 
 
 @workflow.command()

@@ -1,6 +1,5 @@
 """A training run's whole state on disk, so that it can go on after an interruption."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -8,9 +7,9 @@ import safetensors.torch
 from spacy.language import Language
 from thinc.api import Model, Optimizer
 
-from spacy_npc.errors import NpcError
-from spacy_npc.files import read_text, replacing_folder, write_text
+from spacy_npc.files import replacing_folder
 from spacy_npc.pipeline.torch_layer import ModuleShim
+from spacy_npc.versions import read_versioned, write_versioned
 
 _VERSION = 1
 _PROGRESS_FILE = "progress.json"
@@ -32,23 +31,15 @@ def read_progress(folder: Path) -> Progress | None:
     path = folder / _PROGRESS_FILE
     if not path.is_file():
         return None
-    remedy = "Start again with --overwrite."
-    try:
-        fields = dict(json.loads(read_text(path)))
-        version = fields.pop("version", None)
-        if version == _VERSION:
-            return Progress(**fields)
-    except (ValueError, TypeError) as error:
-        raise NpcError(f"{path} is damaged ({error}). {remedy}") from None
-    raise NpcError(f"{path} has format {version}, and this release reads {_VERSION}. {remedy}")
+    return read_versioned(path, _VERSION, Progress, "Start again with --overwrite.")
 
 
 def save_checkpoint(
     folder: Path, progress: Progress, state: tuple[Language, Optimizer] | None
 ) -> None:
-    """A finished run needs no state."""
+    """A run that is finished or has not begun needs no state."""
     with replacing_folder(folder) as new:
-        write_text(new / _PROGRESS_FILE, json.dumps({"version": _VERSION, **asdict(progress)}))
+        write_versioned(new / _PROGRESS_FILE, _VERSION, asdict(progress))
         if state is not None:
             nlp, optimizer = state
             nlp.to_disk(new / _PIPELINE)

@@ -14,6 +14,7 @@ from spacy_npc.corpora.jackknife import Progress, jackknife, read_documents
 from spacy_npc.corpora.workflow import train_parser, use_device
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import read_text
+from spacy_npc.paths import checksum
 from spacy_npc.pipeline.combiner import Combiner
 from spacy_npc.pipeline.loading import (
     load_pipeline,
@@ -45,6 +46,7 @@ def jackknife_corpus(
     folds: int = 0,
     steps: int = 0,
     head_rules: str = "",
+    vectors: str = "",
     gpu_id: int = -1,
     overwrite: bool = False,
 ) -> Iterator[Progress]:
@@ -54,6 +56,8 @@ def jackknife_corpus(
     steps = max((steps or corpus.steps) * (folds - 1) // folds, 1)
     head_rules = head_rules or corpus.head_rules
     recipe = repr([read_text(config), corpus.lang, steps, load_head_rules(head_rules).to_lines()])
+    if vectors:
+        recipe += str(checksum([Path(vectors)])) if Path(vectors).exists() else vectors
     use_device(gpu_id)
     documents, are_real = read_documents(part_path(folder, "train"), folds)
     if not are_real:
@@ -64,7 +68,13 @@ def jackknife_corpus(
         sizes = {"train": len(trees), "dev": len(dev)}
         write_corpus(work, replace(corpus, parts=sizes), {"train": trees, "dev": dev})
         train_parser(
-            work, config, work / "parser", steps=steps, head_rules=head_rules, gpu_id=gpu_id
+            work,
+            config,
+            work / "parser",
+            steps=steps,
+            head_rules=head_rules,
+            vectors=vectors,
+            gpu_id=gpu_id,
         )
         return load_pipeline(work / "parser" / "model-best")
 

@@ -1,15 +1,15 @@
 """A prepared corpus: a folder of tree files, and what training on them should start from."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.errors import NpcError
-from spacy_npc.files import open_output, read_text, write_text
+from spacy_npc.files import open_output, write_text
 from spacy_npc.trees.cleaning import with_head_marks
 from spacy_npc.trees.tree import Tree
+from spacy_npc.versions import read_versioned, write_versioned
 
 SPLITS = ("train", "dev", "test")
 
@@ -37,15 +37,19 @@ def write_corpus(
     folder: Path, corpus: Corpus, parts: Mapping[str, Sequence[Tree]], documents: Sequence[int] = ()
 ) -> None:
     """`documents` has the number of trees in each document of the train part."""
+    listing = part_path(folder, "train").with_suffix(".documents")
+    taken = [part_path(folder, part) for part in parts if part_path(folder, part).exists()]
+    if taken and not listing.is_file():
+        raise NpcError(
+            f"{taken[0]} is not from a prepared corpus, and would be lost. Choose another folder."
+        )
     # The description goes first and returns last, so an interrupted folder is never trained on.
     (folder / _DESCRIPTION_FILE).unlink(missing_ok=True)
+    write_text(listing, "".join(f"{size}\n" for size in documents))
     for part, trees in parts.items():
         with open_output(part_path(folder, part)) as stream:
             stream.writelines(tree_line(with_head_marks(tree)) for tree in trees)
-    listing = part_path(folder, "train").with_suffix(".documents")
-    write_text(listing, "".join(f"{size}\n" for size in documents))
-    description = {"version": _VERSION, **asdict(corpus)}
-    write_text(folder / _DESCRIPTION_FILE, json.dumps(description, indent=2) + "\n")
+    write_versioned(folder / _DESCRIPTION_FILE, _VERSION, asdict(corpus))
 
 
 def is_corpus(folder: Path) -> bool:
@@ -57,12 +61,4 @@ def read_corpus(folder: Path) -> Corpus:
     remedy = "Run the project's `prepare` command, or `spacy-npc prepare`."
     if not path.is_file():
         raise NpcError(f"{folder} is not a prepared corpus: it has no {path.name}. {remedy}")
-    text = read_text(path)
-    try:
-        fields = dict(json.loads(text))
-        version = fields.pop("version", None)
-        if version == _VERSION:
-            return Corpus(**fields)
-    except (ValueError, TypeError) as error:
-        raise NpcError(f"{path} is damaged ({error}). {remedy}") from None
-    raise NpcError(f"{path} has format {version}, and this release reads {_VERSION}. {remedy}")
+    return read_versioned(path, _VERSION, Corpus, remedy)

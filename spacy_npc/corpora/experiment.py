@@ -30,7 +30,9 @@ def collect_members(corpus: Path, members: Path, output: Path) -> list[str]:
             f"{members} has no member's trees. Give a folder with NAME/train.trees, NAME/dev.trees "
             "and NAME/test.trees for each parser (--vars.members in `spacy project run`)."
         )
-    if output.exists() and any(each.name not in SPLITS for each in output.iterdir()):
+    if output.exists() and any(
+        each.name not in SPLITS or not (each / GOLD_FILE).is_file() for each in output.iterdir()
+    ):
         raise NpcError(f"{output} holds something other than candidates. Choose another folder.")
     with replacing_folder(output) as new:
         for split in SPLITS:

@@ -33,6 +33,7 @@ from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.corpus import example_of
 from spacy_npc.pipeline.loading import save_pipeline
 from spacy_npc.trees.tree import Tree
+from spacy_npc.versions import DamagedFile
 
 BEST, LAST, _CHECKPOINT = "model-best", "model-last", "checkpoint"
 
@@ -80,22 +81,28 @@ class Run:
 
     def _claim(self, overwrite: bool) -> Progress:
         overrides = self.plan.overrides.items()
-        named = (Path(str(value)) for key, value in overrides if value and _NAMES_INPUT.search(key))
+        named = [Path(str(value)) for key, value in overrides if value and _NAMES_INPUT.search(key)]
+        results = [self.output.resolve() / name for name in (BEST, LAST)]
+        for path in named:
+            if any(map(path.resolve().is_relative_to, results)):
+                raise NpcError(f"The run would replace {path}, its input. Choose another folder.")
         read = checksum(path for path in named if path.exists())
         described = repr([self._written, read, self._mixture.describe(), self.plan.augment])
         fresh = Progress(hashlib.sha256(described.encode()).hexdigest())
         try:
             saved = read_progress(self.output / _CHECKPOINT)
-            if saved and saved.recipe != fresh.recipe:
-                raise NpcError(
-                    f"The run in {self.output} has other trees or settings. Choose another folder, "
-                    "or start again with --overwrite."
-                )
-        except NpcError:
+        except DamagedFile:
             if not overwrite:
                 raise
             saved = None
-        return saved or fresh
+        if saved and saved.recipe == fresh.recipe:
+            return saved
+        if not overwrite and (saved.step if saved else any(map(Path.exists, results))):
+            raise NpcError(
+                f"The run in {self.output} has other trees or settings. Choose another folder, "
+                "or start again with --overwrite."
+            )
+        return fresh
 
     def train(self, checkpoint_seconds: float = 300) -> Iterator[Evaluation]:
         """Train for the steps that remain, and give each evaluation on dev once it is saved."""
@@ -152,6 +159,7 @@ class Run:
         if not trees:
             raise NpcError("No training tree has a word. Check the files.")
         self.nlp.initialize(lambda: self._examples(trees), sgd=optimizer)
+        save_checkpoint(self.output / _CHECKPOINT, self.progress, None)  # marks the folder as ours
 
     def _examples(self, trees: Sequence[Tree]) -> Iterator[Example]:
         return (example_of(self.nlp, tree) for tree in trees)

@@ -1,7 +1,6 @@
 """K-fold jackknifing: each training sentence is parsed by a parser that never saw its document."""
 
 import hashlib
-import json
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
@@ -13,9 +12,10 @@ from spacy.language import Language
 from spacy_npc.corpora.candidates import run_members, write_candidates
 from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.errors import NpcError
-from spacy_npc.files import read_text, replacing_folder, write_text
+from spacy_npc.files import read_text, replacing_folder
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree
+from spacy_npc.versions import DamagedFile, read_versioned, write_versioned
 
 Document = Sequence[Tree]
 # From training trees and an empty folder to work in, to a trained pipeline.
@@ -93,7 +93,7 @@ def jackknife(
     ]
     described = recipe + "".join(f"{fold}{tree_line(tree)}" for fold, tree in placed)
     digest = hashlib.sha256(described.encode()).hexdigest()
-    _claim(output, {"version": _VERSION, "folds": folds, "sha256": digest}, overwrite)
+    _claim(output, {"folds": folds, "sha256": digest}, overwrite)
     for fold in range(folds):
         held_out = [tree for place, tree in placed if place == fold]
         folder = output / f"fold-{fold + 1:0{len(str(folds))}}"
@@ -111,11 +111,11 @@ def jackknife(
 
 
 def _claim(output: Path, plan: dict[str, object], overwrite: bool) -> None:
-    path, text = output / _PLAN_FILE, json.dumps(plan, indent=2) + "\n"
+    path = output / _PLAN_FILE
     if not path.is_file():
         if output.exists() and (not output.is_dir() or any(output.iterdir())):
             raise NpcError(f"{output} holds something other than folds. Choose another folder.")
-    elif read_text(path) != text:
+    elif _saved_plan(path) != plan:
         stale = list(output.glob("fold-*"))
         if stale and not overwrite:
             raise NpcError(
@@ -124,4 +124,11 @@ def _claim(output: Path, plan: dict[str, object], overwrite: bool) -> None:
             )
         for folder in stale:
             shutil.rmtree(folder)
-    write_text(path, text)
+    write_versioned(path, _VERSION, plan)
+
+
+def _saved_plan(path: Path) -> dict[str, object] | None:
+    try:
+        return read_versioned(path, _VERSION, dict, "")
+    except DamagedFile:
+        return None

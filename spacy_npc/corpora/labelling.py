@@ -1,6 +1,5 @@
 """Raw text parsed into model-labelled training trees, shard by shard, so that it resumes."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import count, islice
@@ -12,9 +11,11 @@ from spacy.language import Language
 
 from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.errors import NpcError
-from spacy_npc.files import open_output, read_text, write_text
+from spacy_npc.files import open_output
+from spacy_npc.paths import checksum
 from spacy_npc.pipeline import storage
 from spacy_npc.trees.tree import UNKNOWN_TAG, Tree
+from spacy_npc.versions import read_versioned, write_versioned
 
 # Hidden, so that the folder reads as a corpus.
 _PLAN_FILE = ".labelling.json"
@@ -48,19 +49,24 @@ class Shard(NamedTuple):
     kept: int = 0
 
 
-def claim_folder(output: Path, selection: Selection, inputs: Sequence[Path], model: str) -> None:
+def claim_folder(
+    output: Path,
+    selection: Selection,
+    inputs: Sequence[Path],
+    model: str,
+    encoding: str | None = None,
+) -> None:
     """Refuse to add to shards that were made from other text or settings."""
-    texts = [[file.name, file.stat().st_size] for file in inputs]
-    plan = {"version": _VERSION, **asdict(selection), "texts": texts, "model": model}
-    path, text = output / _PLAN_FILE, json.dumps(plan, indent=2) + "\n"
-    if path.is_file() and read_text(path) == text:
+    texts = [[file.name, f"{checksum([file]):08x}"] for file in inputs]
+    plan = {**asdict(selection), "texts": texts, "encoding": encoding, "model": model}
+    path, remedy = output / _PLAN_FILE, "Choose another folder, or delete this one."
+    if path.is_file() and read_versioned(path, _VERSION, dict, remedy) == plan:
         return
     if output.exists() and (not output.is_dir() or any(output.glob("[!.]*"))):
         raise NpcError(
-            f"{output} holds other files, or trees made from other text or settings. Choose "
-            "another folder, or delete this one."
+            f"{output} holds other files, or trees made from other text or settings. {remedy}"
         )
-    write_text(path, text)
+    write_versioned(path, _VERSION, plan)
 
 
 def label(

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import spacy
+import torch
 from spacy.cli.package import package
 from spacy.cli.train import train
 from spacy.language import Language
 from spacy.tokens import Doc
+from thinc.api import get_current_ops
 from tqdm import tqdm
 
 from spacy_npc.combiner.tuning import Tuned, tune
@@ -44,10 +46,12 @@ def use_device(gpu_id: int) -> None:
     if gpu_id >= 0:
         try:
             spacy.require_gpu(gpu_id)
+            if get_current_ops().name == "cupy" and not torch.cuda.is_available():
+                raise RuntimeError("this build of torch has no CUDA")
         except (ValueError, RuntimeError) as error:
             raise NpcError(
-                f"GPU {gpu_id} cannot be used: {error}. Install CuPy for your CUDA version, or "
-                "give the GPU id -1 for the CPU."
+                f"GPU {gpu_id} cannot be used: {error}. Install torch and CuPy for your CUDA "
+                "version, or give the GPU id -1 for the CPU."
             ) from None
 
 
@@ -58,6 +62,7 @@ def train_parser(
     *,
     steps: int = 0,
     head_rules: str = "",
+    vectors: str = "",
     gpu_id: int = -1,
 ) -> None:
     """`spacy train`, with the corpus's own language, and its steps and head rules unless given."""
@@ -74,6 +79,8 @@ def train_parser(
         "vars.eval_frequency": max(steps // _EVALUATIONS, min(steps, _FEWEST_STEPS_BETWEEN)),
         f"initialize.components.{_PARSER}.head_rules": head_rules,
     }
+    if vectors:
+        overrides["initialize.vectors"] = vectors
     train(config, output, use_gpu=gpu_id, overrides=overrides)
 
 

@@ -6,6 +6,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from spacy_npc.lstm import LSTM
 from spacy_npc.parser.dropout import Dropout
 from spacy_npc.parser.kernels.layers import KeepsPacked, Linear
 from spacy_npc.parser.kernels.products import kernels_suit, pack
@@ -117,7 +118,7 @@ class _BidirectionalLSTM(KeepsPacked):
     def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
         self.width = width
-        self.directions = nn.ModuleList(nn.LSTM(input_width, width) for _ in range(2))
+        self.directions = nn.ModuleList(LSTM(input_width, width) for _ in range(2))
 
     def forward(self, vectors: Tensor, layout: _Layout) -> Tensor:
         steps, sentences = layout.shape

@@ -1,5 +1,6 @@
 """Loading and saving a pipeline that a user names."""
 
+import json
 from pathlib import Path
 
 import spacy
@@ -39,8 +40,21 @@ def blank_pipeline(lang: str) -> Language:
 
 
 def require_room_for_pipeline(folder: Path) -> None:
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / "config.cfg").is_file():
-        raise NpcError(f"{folder} holds something other than a pipeline. Choose another folder.")
+    """Saving replaces the whole folder, so it may hold only what spaCy saved there."""
+    entries = {each.name for each in folder.iterdir()} if folder.is_dir() else set()
+    if others := sorted(entries - _saved_entries(folder) - {".DS_Store", "Thumbs.db"}):
+        raise NpcError(
+            f"{folder} holds something other than a pipeline, such as {others[0]}. Choose another "
+            "folder."
+        )
+
+
+def _saved_entries(folder: Path) -> set[str]:
+    try:
+        components = json.loads((folder / "meta.json").read_bytes())["components"]
+        return {"config.cfg", "meta.json", "tokenizer", "vocab", *components}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
 
 
 def save_pipeline(nlp: Language, folder: Path) -> None:

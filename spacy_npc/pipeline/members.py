@@ -15,6 +15,7 @@ from spacy.util import minibatch
 from spacy_npc.errors import warn
 from spacy_npc.pipeline.annotating import annotate_as_member, warn_of_gaps
 from spacy_npc.pipeline.collector import collector_paused
+from spacy_npc.pipeline.msgpack_registries import remember_msgpack_registries
 from spacy_npc.pipeline.sentences import Sentence, sentences_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reshaping import join_trees
@@ -24,6 +25,8 @@ Analyse = Callable[[Sequence[Sentence]], Sequence[Analysis | None]]
 
 _BREAKS = ({".", "!", "?"}, {";", ":"}, {","})
 
+# At import, which also happens in a worker that is sent a pickled pipeline.
+remember_msgpack_registries()
 if hasattr(os, "register_at_fork"):
     # OpenMP's threads do not survive a fork, and a child that waits for them hangs.
     os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))

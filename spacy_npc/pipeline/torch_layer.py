@@ -122,15 +122,17 @@ class ModuleShim(PyTorchShim):
     @contextmanager
     def use_params(self, params: dict[Any, Any]) -> Iterator[None]:
         named = self._model.named_parameters() if self.is_built else ()
-        swaps = [(each, each.data, params[self, n]) for n, each in named if (self, n) in params]
+        swaps = [
+            (each, each.data.clone(), params[self, n]) for n, each in named if (self, n) in params
+        ]
         for parameter, _, average in swaps:
-            parameter.data = average.clone()
+            parameter.data.copy_(average)  # in place, since cuDNN keeps an LSTM's in one block
         self._forget_packed_weights()
         try:
             yield
         finally:
             for parameter, own, _ in swaps:
-                parameter.data = own
+                parameter.data.copy_(own)
             self._forget_packed_weights()
 
     def to_bytes(self) -> bytes:

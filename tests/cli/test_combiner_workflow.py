@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import spacy
 
@@ -95,3 +96,16 @@ def test_a_parser_is_jackknifed_and_assembled_with_its_combiner(cli, folder):
 def test_bad_input_is_explained_and_writes_nothing(cli, folder, arguments, message):
     assert message in run(cli, f"workflow {arguments}").err
     assert not (folder / "out").exists()
+
+
+def test_the_papers_config_takes_vectors_in_the_workflow(cli, folder):
+    nlp = spacy.blank("en")
+    nlp.vocab.set_vector("Owls", np.ones(4, dtype="f"))
+    nlp.to_disk("vectors")
+    options = "corpus", REPOSITORY / "configs/paper.cfg", "--steps", 2, "--vectors", "vectors"
+    assert cli("workflow", "train", *options, "-o", "parser").code == 0
+    assert spacy.load("parser/model-best").vocab.vectors_length == 4
+    assert cli("jackknife", *options, "-o", "folds").code == 0
+    nlp.vocab.set_vector("Bats", np.ones(4, dtype="f"))
+    nlp.to_disk("vectors")
+    assert "--overwrite" in cli("jackknife", *options, "-o", "folds").err

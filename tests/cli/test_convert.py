@@ -62,8 +62,8 @@ def test_jsonl(cli):
         "version": 1,
         "words": ["Go"],
         "tags": ["VB"],
-        "brackets": [["S", 0, 1], ["VP", 0, 1]],
-        "tree": CLEAN.strip(),
+        "spans": [["S", 0, 1], ["VP", 0, 1]],
+        "brackets": CLEAN.strip(),
     }
 
 

@@ -19,7 +19,7 @@ def files(tmp_path, monkeypatch):
 def test_report_gives_a_table_json_and_a_page(cli):
     result = cli(
         *("report", "gold.trees", "--member", "weak.trees", "--combined", "mine=half.trees"),
-        *("--json", "out/r.json", "--html", "out/r.html"),
+        *("--json-file", "out/r.json", "--html", "out/r.html"),
     )
     assert (result.code, result.err) == (0, "")
     rows = [line.split() for line in result.out.splitlines()]
@@ -32,7 +32,7 @@ def test_report_gives_a_table_json_and_a_page(cli):
 
 
 def test_json_on_standard_output_replaces_the_table(cli):
-    result = cli("report", "gold.trees", "--member", "-", "--json", "-", stdin=WRONG * 20)
+    result = cli("report", "gold.trees", "--member", "-", "--json-file", "-", stdin=WRONG * 20)
     assert json.loads(result.out)["scores"]["standard input"]["f1"] == 50
 
 
@@ -43,7 +43,7 @@ def test_json_on_standard_output_replaces_the_table(cli):
         (("--member", "a="), "names no file"),
         (("--member", "a=absent.trees"), "absent.trees: no such file"),
         (("--member", "-"), "has 0 trees"),
-        (("--member", "weak.trees", "--json", "r", "--html", "r"), "name one place"),
+        (("--member", "weak.trees", "--json-file", "r", "--html", "r"), "name one place"),
     ],
 )
 def test_bad_input_is_named(cli, arguments, message):
@@ -62,6 +62,6 @@ def test_the_peers_score_as_published(cli, shared):
     part = "test.masc.trees"
     members = [f"--member={shared / 'peers' / name / part}" for name in ("berkeley", "zpar")]
     gold = shared / "treebanks" / "reference" / part
-    report = json.loads(cli("report", gold, *members, "--resamples", 100, "--json", "-").out)
+    report = json.loads(cli("report", gold, *members, "--resamples", 100, "--json-file", "-").out)
     scores = {name: round(each["f1"], 2) for name, each in report["scores"].items()}
     assert scores == {"berkeley": 82.40, "zpar": 80.69}

@@ -80,3 +80,23 @@ def test_bad_input_is_explained(cli, tmp_path, arguments, message):
     result = cli("fit", REPOSITORY / "configs/efficiency.cfg", *trees, *arguments, "-o", tmp_path)
     assert result.code == 1 and message in result.err
     assert not list(tmp_path.iterdir())
+
+
+def test_models_that_fit_did_not_make_or_that_it_reads_are_kept(tmp_path):
+    (tmp_path / "model-best").mkdir()
+    with pytest.raises(NpcError, match="--overwrite"):
+        Run(plan(), tmp_path)
+    source = {"initialize.components.npc_parser.source": str(tmp_path / "model-best")}
+    with pytest.raises(NpcError, match="would replace"):
+        Run(plan(**source), tmp_path, overwrite=True)
+
+
+def test_a_run_that_stops_at_its_first_model_can_start_again(tmp_path, monkeypatch):
+    def stop(_, folder):
+        folder.mkdir()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("spacy_npc.corpora.fitting.save_pipeline", stop)
+    with pytest.raises(KeyboardInterrupt):
+        next(Run(plan(), tmp_path).train())
+    assert Run(plan(), tmp_path).progress.step == 0

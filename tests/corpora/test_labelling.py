@@ -62,3 +62,13 @@ def test_a_huge_line_is_cut_without_loss(tmp_path):
     (tmp_path / "text").write_text(f"\n{text}\n \n")
     parts = list(read_paragraphs([tmp_path / "text"]))
     assert "".join(parts) == text and max(map(len, parts)) <= 100_000
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("Bats.", None), ("Owls.", "cp1252")])
+def test_another_text_of_the_same_size_is_noticed(tmp_path, text, encoding):
+    (file := tmp_path / "text").write_text("Owls.")
+    claim_folder(tmp_path / "out", SELECTION, [file], "one")
+    (tmp_path / "out/000000.trees").touch()
+    file.write_text(text)
+    with pytest.raises(NpcError, match="other text or settings"):
+        claim_folder(tmp_path / "out", SELECTION, [file], "one", encoding)

@@ -4,9 +4,11 @@ import gzip
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from spacy_npc.cli.streaming.fingerprints import records_fingerprint
+from spacy_npc.cli.streaming.inputs import suffix_of
 from spacy_npc.cli.streaming.job import Outcome
 from spacy_npc.cli.streaming.records import USER_DATA_KEY, Record, json_line
 
@@ -18,6 +20,11 @@ class Format(str, Enum):
     TREES = "trees"
     JSONL = "jsonl"
     SPACY = "spacy"
+
+
+def format_of(output: Path | None) -> Format:
+    suffixes = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".spacy": Format.SPACY}
+    return suffixes.get(suffix_of(output), Format.TREES)
 
 
 class Chunk(NamedTuple):
@@ -75,6 +82,9 @@ def _doc_bin(values: Sequence[bytes]) -> bytes:
     from spacy.tokens import Doc, DocBin
     from spacy.vocab import Vocab
 
+    from spacy_npc.pipeline.msgpack_registries import remember_msgpack_registries
+
+    remember_msgpack_registries()
     vocab = Vocab()
     docs = (Doc(vocab).from_bytes(value) for value in values)
     return DocBin(store_user_data=True, docs=docs).to_bytes()

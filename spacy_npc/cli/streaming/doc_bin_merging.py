@@ -25,6 +25,9 @@ def merge_doc_bins(doc_bins: Iterable[bytes], stream: IO[bytes], scratch: Path |
     """`doc_bins` must not be empty."""
     import srsly
 
+    from spacy_npc.pipeline.msgpack_registries import remember_msgpack_registries
+
+    remember_msgpack_registries()
     with ExitStack() as files:
         columns: dict[str, _Column] = {}
         seen: set[str] = set()

@@ -19,6 +19,9 @@ def read_docs(path: Path) -> Iterator["Doc"]:
     from spacy.tokens import DocBin
     from spacy.vocab import Vocab
 
+    from spacy_npc.pipeline.msgpack_registries import remember_msgpack_registries
+
+    remember_msgpack_registries()
     name = display_name(path)
     try:
         data = sys.stdin.buffer.read() if str(path) == STANDARD_STREAM else path.read_bytes()
@@ -49,4 +52,7 @@ def write_docs(docs: Iterable["Doc"], output: Path | None) -> None:
 def _packed(docs: Iterable["Doc"]) -> bytes:
     from spacy.tokens import DocBin
 
+    from spacy_npc.pipeline.msgpack_registries import remember_msgpack_registries
+
+    remember_msgpack_registries()
     return DocBin(store_user_data=True, docs=docs).to_bytes()

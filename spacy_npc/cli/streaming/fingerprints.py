@@ -9,6 +9,8 @@ from spacy_npc.cli.streaming.records import Record
 from spacy_npc.paths import BUNDLED_WEIGHTS, checksum, files_in
 from spacy_npc.trees.tree import Tree
 
+_WEIGHT_FILES = ("cfg.json", "model")  # and not the cards, which change more often
+
 
 def records_fingerprint(records: Iterable[Record]) -> str:
     digest = hashlib.sha256()
@@ -32,15 +34,16 @@ def _content(record: Record) -> object:
 
 def pipeline_fingerprint(model: str | None) -> str:
     """Of the pipeline's files, without loading it. One that has none is known by its name."""
+    if model is None:
+        weights = (file for file in BUNDLED_WEIGHTS.glob("en_*/*") if file.name in _WEIGHT_FILES)
+        return f"{checksum(sorted(weights)):08x}"
     folder = _pipeline_folder(model)
     if folder is None:
-        return str(model)
+        return model
     return f"{checksum(f for f in files_in(folder) if '__pycache__' not in f.parts):08x}"
 
 
-def _pipeline_folder(model: str | None) -> Path | None:
-    if model is None:
-        return BUNDLED_WEIGHTS
+def _pipeline_folder(model: str) -> Path | None:
     # As in spacy.load, an installed package comes before a folder of its name.
     if model.isidentifier() and any(True for _ in metadata.distributions(name=model)):
         package = util.find_spec(model)

@@ -1,9 +1,7 @@
 """The records of the files that a user names, in any of the input formats."""
 
-import os
 import re
 import select
-import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +15,7 @@ from spacy_npc.cli.streaming.jsonl import JsonlReader
 from spacy_npc.cli.streaming.records import USER_DATA_KEY, Origin, Record, without_surrogates
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import STANDARD_STREAM, display_name, read_lines
-from spacy_npc.paths import FileKind, find_files
+from spacy_npc.paths import FileKind, find_files, is_output, require_apart
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import scan_trees
 
@@ -57,22 +55,13 @@ def input_files(paths: Sequence[str] | None, output: Path | None) -> list[Path]:
     """Without the output, which an earlier run or the shell may have put in an input folder."""
     files = []
     for file in find_files(paths or [STANDARD_STREAM], _INPUT_FILES):
-        if not _is_output(file, output):
-            files.append(file)
-        elif file in map(Path, paths or ()):
-            raise NpcError(f"{file} is both an input and the output. Write to another file.")
-        else:
+        if file in map(Path, paths or ()):
+            require_apart([file], output)
+        if is_output(file, output):
             warn(f"{file} is not read, as it is the output.")
+        else:
+            files.append(file)
     return files
-
-
-def _is_output(file: Path, output: Path | None) -> bool:
-    try:
-        to_stdout = output is None or str(output) == STANDARD_STREAM
-        written = os.fstat(sys.stdout.fileno()) if to_stdout else Path(str(output)).stat()
-        return stat.S_ISREG(written.st_mode) and os.path.samestat(file.stat(), written)
-    except OSError:
-        return False
 
 
 @dataclass

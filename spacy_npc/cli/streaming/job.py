@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # A vocabulary keeps every word that it has seen. Past this many, the pipeline is loaded afresh.
 _MAX_NEW_WORDS = 500_000
+_EASY_TEXT = "Prices fell."
 
 
 class Outcome(NamedTuple):
@@ -59,8 +60,22 @@ class Job:
             raise
         except Exception as error:
             if len(batch) == 1:
+                if not isinstance(error, _BadRecord):
+                    self._require_working_pipeline(batch[0])
                 return [Outcome(error=_describe(error))]
         return [outcome for record in batch for outcome in self.run([record])]
+
+    def _require_working_pipeline(self, record: Record) -> None:
+        """A lost GPU or a full memory fails every record, and must not pass for bad records."""
+        try:
+            self.nlp(_EASY_TEXT)
+        except NpcError:
+            raise
+        except Exception as error:
+            raise NpcError(
+                f"At {record.place}, the pipeline fails on any text ({_cause(error)}). Mend that, "
+                "and run the command again."
+            ) from error
 
     def _docs(self, batch: Sequence[Record]) -> list["Doc"]:
         stored = [self._stored(record) for record in batch]
@@ -136,5 +151,8 @@ def _joined(docs: list["Doc"]) -> "Doc":
 def _describe(error: Exception) -> str:
     if isinstance(error, _BadRecord):
         return str(error)
-    cause = " ".join(str(error).split())[:300]
-    return f"the record could not be processed ({type(error).__name__}: {cause})."
+    return f"the record could not be processed ({_cause(error)})."
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"

@@ -18,9 +18,11 @@ from typing import IO, NoReturn
 from spacy_npc.cli.streaming.chunks import Chunk
 from spacy_npc.cli.streaming.fingerprints import records_fingerprint
 from spacy_npc.cli.streaming.records import Record
-from spacy_npc.errors import NpcError
+from spacy_npc.errors import NpcError, warn
 
 FORMAT_VERSION = 1
+# The one setting that may change, so that an upgrade costs no work.
+RELEASES = "the release of spacy-npc or spaCy"
 
 
 class Journal:
@@ -121,8 +123,14 @@ class Journal:
                 f"its log is in format {version}, and this release reads format {FORMAT_VERSION}"
             )
         for name, value in self._settings.items():
-            if settings.get(name) != value:
+            if settings.get(name) == value:
+                continue
+            if name != RELEASES:
                 self._refuse(f"{name} has changed")
+            warn(
+                f"{self._output} was begun under {settings.get(name)}, and goes on under {value}. "
+                "To have all its trees from one release, add --restart."
+            )
         return True
 
     def _refuse(self, cause: str) -> NoReturn:

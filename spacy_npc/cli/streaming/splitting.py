@@ -78,6 +78,9 @@ def tree_runs(lines: Iterable[str]) -> Iterator[Passage]:
     held: list[Passage] = []
     depth = 0
     for line in single_lines(lines):
+        if held and line.text.startswith("(") and line.offset - held[0].offset > MAX_CHARACTERS:
+            yield _joined(held)  # a tree was never closed
+            held, depth = [], 0
         held.append(line)
         depth = max(depth + line.text.count("(") - line.text.count(")"), 0)
         if not depth and line.text.rstrip().endswith(")"):

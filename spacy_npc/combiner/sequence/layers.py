@@ -6,6 +6,8 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
+from spacy_npc.lstm import LSTM
+
 # Finite, so that a row of padding, where nothing is allowed, gives no NaN.
 FORBIDDEN = -1e9
 
@@ -49,8 +51,8 @@ class BiLSTM(nn.Module):
     def __init__(self, inputs: int, width: int, depth: int, dropout: float) -> None:
         super().__init__()
         sizes = [inputs] + [2 * width] * (depth - 1)
-        self.forwards = nn.ModuleList(nn.LSTM(size, width, batch_first=True) for size in sizes)
-        self.backwards = nn.ModuleList(nn.LSTM(size, width, batch_first=True) for size in sizes)
+        self.forwards = nn.ModuleList(LSTM(size, width, batch_first=True) for size in sizes)
+        self.backwards = nn.ModuleList(LSTM(size, width, batch_first=True) for size in sizes)
         self.dropout = SequenceDropout(dropout)
 
     def forward(self, rows: Tensor, lengths: Tensor) -> Tensor:

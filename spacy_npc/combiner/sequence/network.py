@@ -17,6 +17,7 @@ from spacy_npc.combiner.sequence.layers import (
 )
 from spacy_npc.combiner.sequence.settings import Settings
 from spacy_npc.combiner.sequence.symbols import Symbols
+from spacy_npc.lstm import LSTM
 
 # The decoder's hidden and cell states, each (depth, sentences * hypotheses, width).
 Recurrence = tuple[Tensor, Tensor]
@@ -89,7 +90,7 @@ class Network(nn.Module):
             local=settings.attention == "local",
             window=settings.window,
         )
-        self.decoder = nn.LSTM(
+        self.decoder = LSTM(
             embedding + context * settings.feed_context,
             settings.decoder_width,
             settings.depth,

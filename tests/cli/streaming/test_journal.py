@@ -44,6 +44,15 @@ def test_sigkill_loses_nothing_and_leaves_no_worker(corpus):
     assert Path("out").read_text() == corpus.parse().out
 
 
+def test_a_broken_machine_stops_the_job_and_skips_nothing(corpus):
+    corpus.stop_by("fail from now on")
+    code, _, err = corpus.parse("-o", "out")
+    assert (code, "line 20, the pipeline fails on any text (MemoryError" in err) == (1, True)
+    (corpus.site / "broken").unlink()
+    assert "Resuming after 18" in corpus.parse("-o", "out").err
+    assert Path("out").read_text() == corpus.parse().out
+
+
 def test_finished_records_are_not_parsed_again_and_their_skips_count(corpus):
     corpus.interrupt("-o", "out")
     Path("in.jsonl").write_text("".join(Path("in.jsonl").read_text().splitlines(True)[:19]))
@@ -82,7 +91,6 @@ def test_what_was_not_written_whole_is_parsed_again(corpus, file, damage, kept):
         (None, ["--tokenized"], "an option for reading it, has changed"),
         (None, ["--to", "jsonl"], "format has changed"),
         (("../site/toy_pipeline/__init__.py", "no luck", "no joy"), [], "pipeline has changed"),
-        ((LOG, "spacy-npc 0", "spacy-npc 9"), [], "release of spacy-npc or spaCy has changed"),
         ((LOG, '"version": 1', '"version": 2'), [], "is in format 2"),
         ((LOG, '"version"', "?"), [], "log is damaged"),
     ],

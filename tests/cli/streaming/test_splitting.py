@@ -51,3 +51,9 @@ def test_runs_end_with_trees():
 def test_no_break_spaces_divide_tokens_only_where_no_other_space_does():
     assert tokens_of("Tea\xa0is\xa0hot") == ["Tea", "is", "hot"]
     assert tokens_of("5\xa0000\xa0000\t\xa0 owls") == ["5\xa0000\xa0000", "owls"]
+
+
+def test_an_unclosed_tree_does_not_hold_the_rest_of_the_file():
+    runs = list(tree_runs(["(S (NN a)", *repeat("(S (NN b))", 20_000)]))
+    assert max(len(run.text) for run in runs) < 100_020
+    assert sum(run.text.count("b") for run in runs) == 20_000

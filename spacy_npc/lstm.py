@@ -1,0 +1,15 @@
+"""The LSTM that all our networks use."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class LSTM(nn.LSTM):
+    """In float32 under mixed precision too. Asked for bfloat16, cuDNN's may take float16, in which
+    our unscaled gradients would underflow."""
+
+    def forward(self, input: Any, hx: tuple[Tensor, Tensor] | None = None) -> Any:
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float(), hx)
