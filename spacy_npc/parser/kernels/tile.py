@@ -1,7 +1,8 @@
 """The innermost block of an integer matrix product, as LLVM vector code.
 
 LLVM turns a sum of neighbouring 16-bit products into one x86 instruction, which does twice the work
-of a float multiply-add. Numba's own loops are not vectorised that way.
+of a float multiply-add. Numba's own loops are not vectorised that way. The sums are exact, so the
+width of the vectors changes no result.
 """
 
 from functools import partial
@@ -12,10 +13,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-# Twelve sums of eight lanes, and their operands, fill the sixteen vector registers of AVX2.
-ROWS, COLUMNS = 6, 16
+from spacy_npc.parser.kernels.processor import HAS_AVX512_VNNI
 
-_LANES = 8
+_LANES = 16 if HAS_AVX512_VNNI else 8
+# Twelve sums and their operands fill the sixteen vector registers of AVX2.
+ROWS, COLUMNS = 6, 2 * _LANES
+
 _I32 = ir.IntType(32)
 _SHORTS = ir.VectorType(ir.IntType(16), 2 * _LANES)
 _INTS, _FLOATS = ir.VectorType(_I32, _LANES), ir.VectorType(ir.FloatType(), _LANES)
@@ -31,11 +34,19 @@ def _spread(builder: Any, value: Any) -> Any:
     return _shuffle(builder, builder.insert_element(empty, value, _I32(0)), [0] * _LANES)
 
 
-def _pair_sums(builder: Any, first: Any, second: Any) -> Any:
+def _add_pairs(builder: Any, total: Any, first: Any, second: Any) -> Any:
     wide = ir.VectorType(_I32, 2 * _LANES)
     products = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
     even, odd = (_shuffle(builder, products, list(range(at, 2 * _LANES, 2))) for at in (0, 1))
-    return builder.add(even, odd)
+    return builder.add(total, builder.add(even, odd))
+
+
+def _add_pairs_fused(builder: Any, total: Any, first: Any, second: Any) -> Any:
+    """The saturating form, since LLVM splits the other in two again. No sum reaches the limit."""
+    function = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(_INTS, [_INTS] * 3), "llvm.x86.avx512.vpdpwssds.512"
+    )
+    return builder.call(function, [builder.bitcast(each, _INTS) for each in (total, first, second)])
 
 
 def _emit(row_count: int, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -45,6 +56,8 @@ def _emit(row_count: int, context: Any, builder: Any, signature: Any, arguments:
     )
     first_row, panel = arguments[6:]
     size = first_row.type
+    # One row has too few sums to hide the fused instruction's latency.
+    add_pairs = _add_pairs_fused if HAS_AVX512_VNNI and row_count > 1 else _add_pairs
     depth, width = (builder.extract_value(each.shape, 1) for each in (inputs, output))
 
     def place(array: Any, kind: Any, *offsets: Any) -> Any:
@@ -65,8 +78,8 @@ def _emit(row_count: int, context: Any, builder: Any, signature: Any, arguments:
         for row, totals in zip(rows, sums):
             pair = _spread(builder, load(inputs, _I32, builder.mul(row, depth), at))
             for total, weight in zip(totals, weights):
-                step = _pair_sums(builder, builder.bitcast(pair, _SHORTS), weight)
-                builder.store(builder.add(builder.load(total), step), total)
+                operands = builder.load(total), builder.bitcast(pair, _SHORTS), weight
+                builder.store(add_pairs(builder, *operands), total)
     for row, totals in zip(rows, sums):
         row_scale = _spread(builder, load(input_scales, ir.FloatType(), row))
         for half, total in zip(halves, totals):
