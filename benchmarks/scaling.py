@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +19,7 @@ from parsers import ONE_THREAD
 from spacy_npc.files import read_lines
 
 WORDS = 20_000
+PAIRS = 5  # of runs in one process and in two
 BLANK = "import spacy; nlp = spacy.blank('en')"
 FIRST_TREE = f"{BLANK}; nlp.add_pipe('npc_combiner'); str(nlp('Prices fell.')._.parse[0])"
 OUR_IMPORT = (
@@ -38,6 +40,17 @@ def cost(size):
     list(nlp.pipe(docs))
     return time.perf_counter() - start
 print(cost(25) and cost(250) / cost(25))
+"""
+PIPE_SECONDS = """
+import sys, time, spacy
+nlp = spacy.blank("en")
+nlp.add_pipe("npc_combiner")
+nlp("Prices fell.")
+texts = open(sys.argv[1], encoding="utf-8").read().split("\\n\\n")
+start = time.perf_counter()
+for doc in nlp.pipe(texts, n_process=int(sys.argv[2]), batch_size=64):
+    pass
+print(time.perf_counter() - start)
 """
 
 
@@ -62,6 +75,12 @@ def write_start(text: str, words: int, path: Path) -> Path:
     sys.exit(f"{text} is too short.")
 
 
+def print_gain(name: str, seconds_in: Callable[[int], float]) -> None:
+    gains = [seconds_in(1) / seconds_in(2) for _ in range(PAIRS)]
+    spread = f"{min(gains):.2f} to {max(gains):.2f}"
+    print(f"Two processes, by {name}: {median(gains):.2f} × one ({spread})", flush=True)
+
+
 def main(text: str, folder: Path) -> None:
     tiny, small, large = (write_start(text, n, folder / f"{n}.txt") for n in (1, WORDS, 10 * WORDS))
 
@@ -81,11 +100,8 @@ def main(text: str, folder: Path) -> None:
         f"Cost per word at ten times the corpus: {(many - launch) / (few - launch) / 10:.2f} ×, "
         f"in {many_peak:.0f} MB against {few_peak:.0f}"
     )
-    both = parse(large, 2)[0]
-    print(
-        f"Two processes: {many / both:.2f} × one, or "
-        f"{(many - launch) / (both - parse(tiny, 2)[0]):.2f} × without start-up"
-    )
+    print_gain("nlp.pipe", lambda count: float(run("-c", PIPE_SECONDS, large, count)[2]))
+    print_gain("spacy-npc parse, with start-up", lambda count: parse(large, count)[0])
 
 
 if __name__ == "__main__":
