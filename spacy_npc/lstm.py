@@ -11,5 +11,6 @@ class LSTM(nn.LSTM):
     our unscaled gradients would underflow."""
 
     def forward(self, input: Any, hx: tuple[Tensor, Tensor] | None = None) -> Any:
-        with torch.autocast(input.device.type, enabled=False):
+        # Mixed precision is for CUDA and the CPU alone, and older torch refuses other devices here.
+        with torch.autocast("cuda" if input.is_cuda else "cpu", enabled=False):
             return super().forward(input.float(), hx)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import STANDARD_STREAM
+from spacy_npc.files import STANDARD_STREAM, display_name
 
 BUNDLED_WEIGHTS = Path(__file__).parent / "weights"
 _NAMES_SHOWN = 3
@@ -47,11 +47,12 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def is_output(file: Path, output: Path | None) -> bool:
-    """None is standard output, which the shell may have sent to a file."""
+    """None is standard output. The shell may have tied either standard stream to a file."""
     try:
         to_stdout = output is None or str(output) == STANDARD_STREAM
         written = os.fstat(sys.stdout.fileno()) if to_stdout else Path(str(output)).stat()
-        return stat.S_ISREG(written.st_mode) and os.path.samestat(file.stat(), written)
+        read = os.fstat(sys.stdin.fileno()) if str(file) == STANDARD_STREAM else file.stat()
+        return stat.S_ISREG(written.st_mode) and os.path.samestat(read, written)
     except OSError:
         return False
 
@@ -59,7 +60,10 @@ def is_output(file: Path, output: Path | None) -> bool:
 def require_apart(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
     for file in filter(None, inputs):
         if any(is_output(Path(file), output) for output in outputs):
-            raise NpcError(f"{file} is both an input and the output. Write to another file.")
+            raise NpcError(
+                f"{display_name(file)} is both an input and the output. Write elsewhere, or delete "
+                "it if it is an earlier result."
+            )
 
 
 def checksum(paths: Iterable[Path]) -> int:

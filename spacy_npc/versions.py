@@ -21,14 +21,15 @@ def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None
 
 def read_versioned(path: Path, version: int, build: Callable[..., Value], remedy: str) -> Value:
     """`build` gets the fields as keywords. `remedy` is for a damaged file."""
-    text = read_text(path)
     try:
-        fields = dict(json.loads(text))
+        fields = dict(json.loads(read_text(path)))
         found = fields.pop("version", None)
         if found == version:
             return build(**fields)
         if not isinstance(found, int) or found < version:
             raise ValueError(f"its version is {found}")
+    except NpcError:
+        raise DamagedFile(f"{path} cannot be read as text. {remedy}") from None
     except (ValueError, TypeError) as error:
         raise DamagedFile(f"{path} is damaged ({error}). {remedy}") from None
     raise NpcError(

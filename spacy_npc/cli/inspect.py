@@ -35,8 +35,8 @@ def inspect(
       spacy-npc inspect my-treebank/
       spacy-npc inspect train.trees dev.trees test.trees --json
     """
-    require_apart(treebanks, output)
     splits = find_splits(treebanks)
+    require_apart([file for files in splits.values() for file in files], output)
     found = inspect_splits(splits, encoding=encoding, keep_function_tags=keep_function_tags)
     if not any(split["trees"] for split in found["splits"].values()):
         names = ", ".join(map(display_name, treebanks))

@@ -79,6 +79,12 @@ def check_folder(folder: Path, golds: Sequence[Tree], names: Sequence[str] = ())
             f"{folder} holds {others[0].name}, which is not of these sentences. Choose another "
             "folder, or empty this one."
         )
+    if gold.is_file() and not member_files(folder) and not _holds(gold, golds):
+        raise NpcError(f"{gold} has other trees, which would be lost. Choose another folder.")
+
+
+def _holds(file: Path, golds: Sequence[Tree]) -> bool:
+    return file.is_file() and list(map(tree_line, read_trees(file))) == list(map(tree_line, golds))
 
 
 def write_candidates(
@@ -97,8 +103,9 @@ def write_candidates(
     for name, file in member_files(folder).items():
         if name in names:
             file.unlink()
-    with open_output(folder / GOLD_FILE) as stream:
-        stream.writelines(map(tree_line, golds))
+    if not _holds(folder / GOLD_FILE, golds):  # the user's own may have more than is read
+        with open_output(folder / GOLD_FILE) as stream:
+            stream.writelines(map(tree_line, golds))
     for name, column in trees.items():
         with open_output(folder / f"{name}{TREES_SUFFIX}") as stream:
             stream.writelines(tree_line(tree) if tree else _FAILED_PARSE for tree in column)

@@ -7,6 +7,7 @@ import safetensors.torch
 from spacy.language import Language
 from thinc.api import Model, Optimizer
 
+from spacy_npc.errors import NpcError
 from spacy_npc.files import replacing_folder
 from spacy_npc.pipeline.torch_layer import ModuleShim
 from spacy_npc.versions import read_versioned, write_versioned
@@ -30,6 +31,8 @@ class Progress:
 def read_progress(folder: Path) -> Progress | None:
     path = folder / _PROGRESS_FILE
     if not path.is_file():
+        if folder.is_dir() and any(folder.iterdir()):
+            raise NpcError(f"{folder} holds something other than a checkpoint. Move it elsewhere.")
         return None
     return read_versioned(path, _VERSION, Progress, "Start again with --overwrite.")
 

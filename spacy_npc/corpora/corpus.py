@@ -9,7 +9,7 @@ from spacy_npc.errors import NpcError
 from spacy_npc.files import open_output, write_text
 from spacy_npc.trees.cleaning import with_head_marks
 from spacy_npc.trees.tree import Tree
-from spacy_npc.versions import read_versioned, write_versioned
+from spacy_npc.versions import DamagedFile, read_versioned, write_versioned
 
 SPLITS = ("train", "dev", "test")
 
@@ -38,8 +38,9 @@ def write_corpus(
 ) -> None:
     """`documents` has the number of trees in each document of the train part."""
     listing = part_path(folder, "train").with_suffix(".documents")
-    taken = [part_path(folder, part) for part in parts if part_path(folder, part).exists()]
-    if taken and not listing.is_file():
+    files = [*(part_path(folder, part) for part in parts), folder / _DESCRIPTION_FILE]
+    taken = [file for file in files if file.exists()]
+    if taken and not listing.is_file() and not _is_described(folder):
         raise NpcError(
             f"{taken[0]} is not from a prepared corpus, and would be lost. Choose another folder."
         )
@@ -50,6 +51,13 @@ def write_corpus(
         with open_output(part_path(folder, part)) as stream:
             stream.writelines(tree_line(with_head_marks(tree)) for tree in trees)
     write_versioned(folder / _DESCRIPTION_FILE, _VERSION, asdict(corpus))
+
+
+def _is_described(folder: Path) -> bool:
+    try:
+        return is_corpus(folder) and bool(read_corpus(folder))
+    except DamagedFile:
+        return False
 
 
 def is_corpus(folder: Path) -> bool:

@@ -14,7 +14,7 @@ from spacy.language import Language
 from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
 from spacy.training.loop import create_evaluation_callback
-from spacy.util import load_config, load_model_from_config, registry, resolve_dot_names
+from spacy.util import dict_to_dot, load_config, load_model_from_config, registry, resolve_dot_names
 from thinc.api import (
     ConfigValidationError,
     Model,
@@ -31,7 +31,7 @@ from spacy_npc.errors import NpcError
 from spacy_npc.paths import checksum
 from spacy_npc.pipeline.collector import collector_paused
 from spacy_npc.pipeline.corpus import example_of
-from spacy_npc.pipeline.loading import save_pipeline
+from spacy_npc.pipeline.loading import require_room_for_pipeline, save_pipeline
 from spacy_npc.trees.tree import Tree
 from spacy_npc.versions import DamagedFile
 
@@ -82,10 +82,7 @@ class Run:
     def _claim(self, overwrite: bool) -> Progress:
         overrides = self.plan.overrides.items()
         named = [Path(str(value)) for key, value in overrides if value and _NAMES_INPUT.search(key)]
-        results = [self.output.resolve() / name for name in (BEST, LAST)]
-        for path in named:
-            if any(map(path.resolve().is_relative_to, results)):
-                raise NpcError(f"The run would replace {path}, its input. Choose another folder.")
+        self._require_room()
         read = checksum(path for path in named if path.exists())
         described = repr([self._written, read, self._mixture.describe(), self.plan.augment])
         fresh = Progress(hashlib.sha256(described.encode()).hexdigest())
@@ -97,12 +94,23 @@ class Run:
             saved = None
         if saved and saved.recipe == fresh.recipe:
             return saved
-        if not overwrite and (saved.step if saved else any(map(Path.exists, results))):
+        has_model = any((self.output / name).exists() for name in (BEST, LAST))
+        if not overwrite and (has_model or (saved and saved.step)):
             raise NpcError(
                 f"The run in {self.output} has other trees or settings. Choose another folder, "
                 "or start again with --overwrite."
             )
         return fresh
+
+    def _require_room(self) -> None:
+        """Now, and not when there is training to lose."""
+        replaced = [self.output.resolve() / name for name in (BEST, LAST, _CHECKPOINT)]
+        for key, value in dict_to_dot(self._config).items():
+            is_path = isinstance(value, str) and value and _NAMES_INPUT.search(key)
+            if is_path and any(map(Path(value).resolve().is_relative_to, replaced)):
+                raise NpcError(f"The run would replace {value}, its input. Choose another folder.")
+        for name in (BEST, LAST):
+            require_room_for_pipeline(self.output / name)
 
     def train(self, checkpoint_seconds: float = 300) -> Iterator[Evaluation]:
         """Train for the steps that remain, and give each evaluation on dev once it is saved."""

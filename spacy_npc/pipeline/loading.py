@@ -44,8 +44,8 @@ def require_room_for_pipeline(folder: Path) -> None:
     entries = {each.name for each in folder.iterdir()} if folder.is_dir() else set()
     if others := sorted(entries - _saved_entries(folder) - {".DS_Store", "Thumbs.db"}):
         raise NpcError(
-            f"{folder} holds something other than a pipeline, such as {others[0]}. Choose another "
-            "folder."
+            f"{folder} holds something other than a pipeline, such as {others[0]}. Move that "
+            "elsewhere, or choose another folder."
         )
 
 

@@ -143,7 +143,7 @@ class TestOutput:
 
     def test_the_output_is_never_input(self, cli):
         Path("a.txt").write_text("One")
-        Path("out.txt").write_text("Old")
+        Path("out.txt").touch()
         assert "as it is the output" in cli("parse", ".", "-o", "out.txt").err
         assert sentences(Path("out.txt").read_text()) == ["One"]
         assert "both an input and the output" in cli("parse", "a.txt", "-o", "a.txt").err

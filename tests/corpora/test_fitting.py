@@ -86,9 +86,26 @@ def test_models_that_fit_did_not_make_or_that_it_reads_are_kept(tmp_path):
     (tmp_path / "model-best").mkdir()
     with pytest.raises(NpcError, match="--overwrite"):
         Run(plan(), tmp_path)
-    source = {"initialize.components.npc_parser.source": str(tmp_path / "model-best")}
-    with pytest.raises(NpcError, match="would replace"):
-        Run(plan(**source), tmp_path, overwrite=True)
+    for name in ("model-best", "checkpoint/pipeline"):
+        source = {"initialize.components.npc_parser.source": str(tmp_path / name)}
+        with pytest.raises(NpcError, match="would replace"):
+            Run(plan(**source), tmp_path, overwrite=True)
+
+
+@pytest.mark.parametrize("folder", ["checkpoint", "model-best", "model-last"])
+def test_a_strange_file_is_refused_before_training(tmp_path, folder):
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / "epoch9.pt").touch()
+    with pytest.raises(NpcError, match="holds something other than"):
+        Run(plan(), tmp_path, overwrite=True)
+
+
+def test_overwrite_replaces_a_checkpoint_of_zeros(tmp_path):
+    (tmp_path / "checkpoint").mkdir()
+    (tmp_path / "checkpoint/progress.json").write_bytes(bytes(120))
+    with pytest.raises(NpcError, match="--overwrite"):
+        Run(plan(), tmp_path)
+    assert Run(plan(), tmp_path, overwrite=True).progress.step == 0
 
 
 def test_a_run_that_stops_at_its_first_model_can_start_again(tmp_path, monkeypatch):

@@ -52,16 +52,19 @@ def suffix_of(path: Path | None) -> str:
 
 
 def input_files(paths: Sequence[str] | None, output: Path | None) -> list[Path]:
-    """Without the output, which an earlier run or the shell may have put in an input folder."""
+    """Without the output, where that is an empty file that the shell has put in an input folder."""
     files = []
     for file in find_files(paths or [STANDARD_STREAM], _INPUT_FILES):
-        if file in map(Path, paths or ()):
-            require_apart([file], output)
-        if is_output(file, output):
+        if file not in map(Path, paths or ()) and is_output(file, output) and _is_empty(file):
             warn(f"{file} is not read, as it is the output.")
         else:
             files.append(file)
+    require_apart(files, output)
     return files
+
+
+def _is_empty(file: Path) -> bool:
+    return str(file) != STANDARD_STREAM and not file.stat().st_size
 
 
 @dataclass

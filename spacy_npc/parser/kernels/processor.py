@@ -4,7 +4,7 @@ from numba.core import codegen, config
 
 
 def _has(*features: str) -> bool:
-    chosen = config.CPU_FEATURES
+    chosen = vars(config)["CPU_FEATURES"]  # set at import, where mypy does not see it
     present = (codegen.get_host_cpu_features() if chosen is None else chosen).split(",")
     return all(f"+{feature}" in present for feature in features)
 
