@@ -19,7 +19,7 @@ from parsers import ONE_THREAD
 from spacy_npc.files import read_lines
 
 WORDS = 20_000
-PAIRS = 5  # of runs in one process and in two
+ROUNDS = 5  # the small corpus takes less time than start-up, so one round is mostly noise
 BLANK = "import spacy; nlp = spacy.blank('en')"
 FIRST_TREE = f"{BLANK}; nlp.add_pipe('npc_combiner'); str(nlp('Prices fell.')._.parse[0])"
 OUR_IMPORT = (
@@ -52,6 +52,8 @@ for doc in nlp.pipe(texts, n_process=int(sys.argv[2]), batch_size=64):
     pass
 print(time.perf_counter() - start)
 """
+# From a file and a number of processes to seconds and peak megabytes.
+Job = Callable[[Path, int], tuple[float, float]]
 
 
 def run(*arguments: object) -> tuple[float, float, str]:
@@ -75,33 +77,46 @@ def write_start(text: str, words: int, path: Path) -> Path:
     sys.exit(f"{text} is too short.")
 
 
-def print_gain(name: str, seconds_in: Callable[[int], float]) -> None:
-    gains = [seconds_in(1) / seconds_in(2) for _ in range(PAIRS)]
-    spread = f"{min(gains):.2f} to {max(gains):.2f}"
-    print(f"Two processes, by {name}: {median(gains):.2f} × one ({spread})", flush=True)
+def pipe(file: Path, processes: int) -> tuple[float, float]:
+    _, peak, seconds = run("-c", PIPE_SECONDS, file, processes)
+    return float(seconds), peak
+
+
+def summary(ratios: list[float]) -> str:
+    return f"{median(ratios):.2f} × ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def print_scale(name: str, job: Job, tiny: Path, small: Path, large: Path) -> None:
+    growths, gains = [], []
+    for _ in range(ROUNDS):
+        launch = job(tiny, 1)[0]
+        (few, few_peak), (many, many_peak) = job(small, 1), job(large, 1)
+        growths.append((many - launch) / (few - launch) / 10)
+        gains.append(many / job(large, 2)[0])
+    print(
+        f"{name}:\n  Cost per word at ten times the corpus: {summary(growths)}, "
+        f"in {many_peak:.0f} MB against {few_peak:.0f}\n"
+        f"  Two processes against one: {summary(gains)}",
+        flush=True,
+    )
 
 
 def main(text: str, folder: Path) -> None:
     tiny, small, large = (write_start(text, n, folder / f"{n}.txt") for n in (1, WORDS, 10 * WORDS))
 
-    def parse(file: Path, processes: int = 1) -> tuple[float, float, str]:
-        return run("-m", "spacy_npc", "parse", file, "--n-process", processes, "-o", folder / "out")
+    def parse(file: Path, processes: int) -> tuple[float, float]:
+        options = "--n-process", processes, "-o", folder / "out"
+        return run("-m", "spacy_npc", "parse", file, *options)[:2]
 
-    parse(tiny)  # compiles
+    parse(tiny, 1)  # compiles
     blank, first = (median(run("-c", code)[0] for _ in range(3)) for code in (BLANK, FIRST_TREE))
     print(f"First tree: {first:.2f} s, {first / blank:.2f} × a blank pipeline's {blank:.2f} s")
     cost = median(float(run("-c", OUR_IMPORT)[2]) for _ in range(3))
     print(f"Our entry points add {1000 * cost:.0f} ms to any pipeline")
     ratio = float(run("-c", SENTENCE_COST, small)[2])
     print(f"Cost per word at 250 words against 25: {ratio:.2f} ×")
-    launch = parse(tiny)[0]
-    (few, few_peak, _), (many, many_peak, _) = parse(small), parse(large)
-    print(
-        f"Cost per word at ten times the corpus: {(many - launch) / (few - launch) / 10:.2f} ×, "
-        f"in {many_peak:.0f} MB against {few_peak:.0f}"
-    )
-    print_gain("nlp.pipe", lambda count: float(run("-c", PIPE_SECONDS, large, count)[2]))
-    print_gain("spacy-npc parse, with start-up", lambda count: parse(large, count)[0])
+    print_scale("nlp.pipe", pipe, tiny, small, large)
+    print_scale("spacy-npc parse, whose gain includes start-up", parse, tiny, small, large)
 
 
 if __name__ == "__main__":
