@@ -20,6 +20,7 @@ from spacy_npc.files import read_lines
 
 WORDS = 20_000
 ROUNDS = 5  # the small corpus takes less time than start-up, so one round is mostly noise
+LAUNCHES = 15  # in pairs, so that a change in the machine's speed falls on both sides
 BLANK = "import spacy; nlp = spacy.blank('en')"
 FIRST_TREE = f"{BLANK}; nlp.add_pipe('npc_combiner'); str(nlp('Prices fell.')._.parse[0])"
 OUR_IMPORT = (
@@ -109,8 +110,8 @@ def main(text: str, folder: Path) -> None:
         return run("-m", "spacy_npc", "parse", file, *options)[:2]
 
     parse(tiny, 1)  # compiles
-    blank, first = (median(run("-c", code)[0] for _ in range(3)) for code in (BLANK, FIRST_TREE))
-    print(f"First tree: {first:.2f} s, {first / blank:.2f} × a blank pipeline's {blank:.2f} s")
+    launches = [run("-c", FIRST_TREE)[0] / run("-c", BLANK)[0] for _ in range(LAUNCHES)]
+    print(f"First tree against a blank pipeline: {summary(launches)}", flush=True)
     cost = median(float(run("-c", OUR_IMPORT)[2]) for _ in range(3))
     print(f"Our entry points add {1000 * cost:.0f} ms to any pipeline")
     ratio = float(run("-c", SENTENCE_COST, small)[2])
