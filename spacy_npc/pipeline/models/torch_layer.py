@@ -37,7 +37,7 @@ class ModuleShim(PyTorchShim):
         self._averages: dict[Any, Any] = {}
         self._left_out: list[str] = []
         self._build = build
-        self._rate_factor = rate_factor
+        self.rate_factor = rate_factor
         self._updates = 0
 
     @property
@@ -121,7 +121,7 @@ class ModuleShim(PyTorchShim):
         if not parameters:
             return
         stepper = self._torch_optimizer(optimizer)
-        stepper.param_groups[0]["lr"] = optimizer.learn_rate * self._rate_factor
+        stepper.param_groups[0]["lr"] = optimizer.learn_rate * self.rate_factor
         stepper.param_groups[0]["weight_decay"] = optimizer.L2
         if optimizer.grad_clip:
             torch.nn.utils.clip_grad_norm_(parameters.values(), optimizer.grad_clip)

@@ -1,13 +1,13 @@
 """How long and how fast to tune, as a config for the training loop."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 from spacy.language import Language
 from spacy.util import registry
-from thinc.api import Config
+from thinc.api import Config, Model
 from torch import Tensor, nn
 
 from spacy_npc.nn.bert import Bert
@@ -23,7 +23,10 @@ _EVALUATIONS = 3
 # passes over a whole treebank.
 _STEPS, _FOR_WORDS, _FEWEST_PASSES = 240, 4500, 3
 _PACER = "spacy_npc.fine_tuning_pace.v1"
-_HASTE = {"output": 15, "spans.output": 15, "symbols": 15}
+# A few trees pull the scorer off what it knows long before they do the encoder.
+_SCORER_RATE_FACTOR = 0.25
+_ENCODER_DROPOUT, _SCORER_DROPOUT = 0.1, 0.25
+_HASTE, _HASTENED = 60, ("output", "spans.output", "symbols")
 
 
 def count_words(trees: Sequence[Tree]) -> int:
@@ -81,6 +84,7 @@ def _make_pacer(new_names: list[str]) -> Callable[[Language, dict[str, Any]], No
     def before_update(nlp: Language, _: dict[str, Any]) -> None:
         parser = nlp.get_pipe(PARSER_FACTORY)
         _freeze_lower_layers(parser)
+        _restrain(parser)
         haste.lengthen_last_step(parser)
 
     return before_update
@@ -103,21 +107,35 @@ class _Haste:
             if symbol and symbol[1] in self._names
         }
         for name, weights in shim_of(parser.model.layers[-1]).module.named_parameters():
-            if factor := _HASTE.get(name.removesuffix(".weight").removesuffix(".bias")):
+            if name.removesuffix(".weight").removesuffix(".bias") in _HASTENED:
                 for key, row in (nodes if name.startswith("output") else symbols).items():
                     if (last := self._last.get((name, key))) is not None:
-                        weights[row] = last.lerp(weights[row], factor)
+                        weights[row] = last.lerp(weights[row], _HASTE)
                     self._last[name, key] = weights[row].clone()
+
+
+def _torch_modules(model: Model) -> Iterator[nn.Module]:
+    shims = (shim for layer in model.walk() for shim in layer.shims)
+    for shim in (each for each in shims if isinstance(each, ModuleShim)):
+        yield from shim.module.modules()
+
+
+def _restrain(parser: Any) -> None:
+    """The bundled models learned from millions of words, and have little dropout of their own."""
+    encoder, scorer = parser.model.layers
+    shim_of(scorer).rate_factor = _SCORER_RATE_FACTOR
+    for part, least in ((encoder, _ENCODER_DROPOUT), (scorer, _SCORER_DROPOUT)):
+        for module in _torch_modules(part):
+            if isinstance(module, nn.Dropout):
+                module.p = max(module.p, least)
 
 
 def _freeze_lower_layers(parser: Any) -> None:
     """They need not change, and the backward pass then stops short. Resuming thaws them."""
-    shims = (shim for layer in parser.model.walk() for shim in layer.shims)
-    for shim in (each for each in shims if isinstance(each, ModuleShim)):
-        for module in shim.module.modules():
-            if isinstance(module, nn.Embedding | nn.EmbeddingBag):
-                module.requires_grad_(False)
-            elif isinstance(module, Bert):
-                lower = module.layers[: int(_FROZEN_SHARE * len(module.layers))]
-                for part in (module.pieces, module.marks, module.norm, lower):
-                    part.requires_grad_(False)
+    for module in _torch_modules(parser.model):
+        if isinstance(module, nn.Embedding | nn.EmbeddingBag):
+            module.requires_grad_(False)
+        elif isinstance(module, Bert):
+            lower = module.layers[: int(_FROZEN_SHARE * len(module.layers))]
+            for part in (module.pieces, module.marks, module.norm, lower):
+                part.requires_grad_(False)
