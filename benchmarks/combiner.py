@@ -19,8 +19,10 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from spacy_npc.combiner.members.strengths import Column
+from spacy_npc.cli.options import Judge
+from spacy_npc.combiner.members.strengths import Column, outclass
 from spacy_npc.combiner.members.tiebreaking import Tiebreaking
+from spacy_npc.io.bundled import PARSERS
 from spacy_npc.pipeline.candidate_corpus import read_candidates
 from spacy_npc.pipeline.components.references import bundled_references
 from spacy_npc.pipeline.loading import load_combiner
@@ -132,19 +134,23 @@ def pipelines(candidates: Path, model: Model = None) -> None:
 
 
 @app.command()
-def files(candidates: Path, model: Model = None, hide_tags: bool = False) -> None:
+def files(
+    candidates: Path, model: Model = None, judge: Judge = None, hide_tags: bool = False
+) -> None:
     """Each pair's and triple's gain in F1 and exact match over its best member."""
     combiner, (golds, columns) = load_combiner(model), read_columns(candidates)
     columns = {name: as_in_a_file(each, hide_tags=hide_tags) for name, each in columns.items()}
     alone = {name: score(golds, best_trees(column)) for name, column in columns.items()}
-    references = bundled_references(list(columns.values()))
+    # Parsing takes the time, so it is done once, and each set of members gets those it would call.
+    parsed = bundled_references(list(columns.values()), "en", judge or PARSERS[-1])
     print("; ".join(f"{name}: {shown(counts)}" for name, counts in alone.items()))
     print("| Members | Estimated F1 | Combined | Gain | New phrases right | Odd unaries |")
     print("|---" * 6 + "|")
     gains, close = [], []
     for names in (names for size in (2, 3) for names in combinations(columns, size)):
         members = [columns[name] for name in names]
-        tiebreaking = Tiebreaking(members, references)
+        calls_all = judge or outclass(members, parsed[:-1])
+        tiebreaking = Tiebreaking(members, parsed if calls_all else parsed[:-1])
         trees = combiner.combine(tiebreaking.ensembles(None, 0.5))
         counts, levels = score(golds, trees), sorted(alone[name].f1 for name in names)
         best_exact = max(alone[name].exact_match for name in names)

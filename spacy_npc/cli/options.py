@@ -16,6 +16,15 @@ Pretrained = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The bundled parser: fast, balanced (default) or accurate."),
 ]
+Judge = Annotated[
+    str | None,
+    typer.Option(
+        "--pretrained",
+        metavar="NAME",
+        help="The strongest bundled parser to consult: fast, balanced or accurate. "
+        "[default: balanced; accurate for members that seem stronger]",
+    ),
+]
 Restart = Annotated[
     bool,
     typer.Option(

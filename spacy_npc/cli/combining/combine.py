@@ -16,7 +16,7 @@ from spacy_npc.cli.combining.member_files import (
     read_label_maps,
 )
 from spacy_npc.cli.combining.methods import Combination, Method, MethodOption, ModelOption
-from spacy_npc.cli.options import Encoding, Output
+from spacy_npc.cli.options import Encoding, Judge, Output
 from spacy_npc.combiner.cores import Cores
 from spacy_npc.combiner.members.labels import map_labels
 from spacy_npc.combiner.members.tiebreaking import Tiebreaking
@@ -46,6 +46,7 @@ def combine(
     ] = None,
     method: MethodOption = None,
     model: ModelOption = None,
+    judge: Judge = None,
     threshold: Annotated[
         float | None, typer.Option(help="The confidence that a phrase needs. [default: 0.5]")
     ] = None,
@@ -79,7 +80,7 @@ def combine(
         else written
     )
     rows = member_rows(bare, trees, maps)
-    combination = Combination(method, model, rows, maps)
+    combination = Combination(method, model, rows, maps, judge)
     names = [display_name(path) for path in trees]
     standing = member_weights or [1.0] * len(trees)
     if combination.tiebreaking and not member_weights:

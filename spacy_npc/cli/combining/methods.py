@@ -10,6 +10,7 @@ from spacy_npc.cli.combining.member_files import Row
 from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.combiner.members.tiebreaking import Tiebreaking
 from spacy_npc.errors import NpcError
+from spacy_npc.io.bundled import require_parser_name
 from spacy_npc.trees.tree import Tree
 
 if TYPE_CHECKING:
@@ -41,12 +42,14 @@ class Combination:
         model: str | None,
         rows: Sequence[Row],
         maps: Sequence[Iterable[str]],
+        judge: str | None,
     ) -> None:
+        require_parser_name(judge)
         self.method, self.rows = method, rows
         self.combiner: Combiner | None = None
         self.tiebreaking: Tiebreaking | None = None
         if method in (Method.vote, Method.select):
-            if model is not None:
+            if model is not None or judge is not None:
                 raise NpcError(f"--method {method.value} uses no model. Leave out one of the two.")
             return
 
@@ -64,7 +67,7 @@ class Combination:
         columns = list(zip(*rows))
         if layer and layer.attrs.get("measures_members") and len(columns) > 1 and not knows_members:
             # One that its user trained has learned from that user's members and conventions.
-            references = [] if combiner.trained_on else bundled_references(columns)
+            references = [] if combiner.trained_on else bundled_references(columns, "en", judge)
             self.tiebreaking = Tiebreaking(columns, references)
 
     def trees(

@@ -13,7 +13,7 @@ from spacy_npc.cli.combining.member_files import (
     read_label_maps,
 )
 from spacy_npc.cli.combining.methods import Combination, Method, MethodOption, ModelOption
-from spacy_npc.cli.options import Encoding, Output
+from spacy_npc.cli.options import Encoding, Judge, Output
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.io.files import display_name, open_output
 from spacy_npc.io.paths import require_apart
@@ -30,6 +30,7 @@ def tune(
     ],
     method: MethodOption = None,
     model: ModelOption = None,
+    judge: Judge = None,
     label_maps: LabelMaps = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
     output: Output = None,
@@ -52,7 +53,7 @@ def tune(
     if len(golds) < len(table):
         warn(f"{display_name(gold)} has no tree for {len(table) - len(golds)} sentences: skipped.")
     rows = member_rows([row[1:] for row in table if row[0]], trees, maps)
-    combination = Combination(method, model, rows, maps)
+    combination = Combination(method, model, rows, maps, judge)
     if combination.combiner is not None:
         option, value = ("model", model) if model else ("method", Method.chart.value)
         tuned = tuning.tune_any(golds, rows, lambda _, *each: list(combination.trees(*each)))
@@ -73,4 +74,4 @@ def tune(
             print(f"F1 {f1:6.2f}  {name}", file=stream)
         weights = ",".join(f"{weight:g}" for weight in tuned.weights)
         options = [f"--{option}", value, "--weights", weights, "--threshold", str(tuned.threshold)]
-        print(shlex.join(options), file=stream)
+        print(shlex.join([*options, "--pretrained", judge] if judge else options), file=stream)

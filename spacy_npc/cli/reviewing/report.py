@@ -8,7 +8,7 @@ import typer
 
 from spacy_npc.cli.combining.member_files import member_rows, read_analyses
 from spacy_npc.cli.named_files import name_files
-from spacy_npc.cli.options import Encoding, Output
+from spacy_npc.cli.options import Encoding, Judge, Output
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.io.files import STANDARD_STREAM, display_name, write_text
 from spacy_npc.io.paths import require_apart
@@ -34,6 +34,7 @@ def report(
         int, typer.Option(min=100, max=1_000_000, help="For the bootstrap.")
     ] = 10_000,
     seed: Annotated[int, typer.Option(min=0, help="For the bootstrap.")] = 0,
+    judge: Judge = None,
     encoding: Encoding = None,
     output: Output = None,
 ) -> None:
@@ -63,7 +64,7 @@ def report(
             "trees, or give --member at least twice and no --combined."
         )
     else:
-        figures = _against_each_other(files, encoding)
+        figures = _against_each_other(files, encoding, judge)
     if json_file:
         write_text(json_file, json.dumps(figures, indent=2, ensure_ascii=False) + "\n")
     if html:
@@ -87,7 +88,9 @@ def _against_gold(
     return compare_systems(golds, dict(systems[:members]), dict(systems[members:]), **bootstrap)
 
 
-def _against_each_other(files: dict[str, str], encoding: str | None) -> dict[str, Any]:
+def _against_each_other(
+    files: dict[str, str], encoding: str | None, judge: str | None
+) -> dict[str, Any]:
     from spacy_npc.combiner.members.disagreement import compare_members
     from spacy_npc.pipeline.components.references import bundled_references
 
@@ -96,4 +99,4 @@ def _against_each_other(files: dict[str, str], encoding: str | None) -> dict[str
     if not any(map(any, rows)):
         raise NpcError(f"{display_name(paths[0])} holds no trees. Name files of bracketed trees.")
     columns = list(zip(*rows))
-    return compare_members(dict(zip(files, columns)), bundled_references(columns))
+    return compare_members(dict(zip(files, columns)), bundled_references(columns, "en", judge))

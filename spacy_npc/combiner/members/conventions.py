@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from spacy_npc.combiner.cores import Cores, Proposal
-from spacy_npc.combiner.members.strengths import Column, Comparison, Reference
+from spacy_npc.combiner.members.strengths import FEWEST_SENTENCES, Column, Comparison, Reference
 from spacy_npc.trees.tree import ROOT_LABEL, Tree
 
-_FEWEST_SENTENCES = 100
 _FEWEST_DEVIATIONS = 3
 
 # Whose phrase it is, and its label with those of its parent and next sibling, or outer children.
@@ -24,7 +23,7 @@ def overrulable(
     they all differ from it on a kind of phrase on which they mostly do.
     """
     seats, last = range(len(members)), len(comparison.brackets) - 1
-    if not references or len(members[0]) < _FEWEST_SENTENCES:
+    if not references or len(members[0]) < FEWEST_SENTENCES:
         return set()
     for pair in combinations(seats, 2):
         if comparison.distance(*pair) <= max(comparison.distance(seat, last) for seat in pair):

@@ -31,6 +31,7 @@ _SAMPLE_SENTENCES = 2000
 # A small sample is padded with so many brackets on which parsers differ as they usually do.
 _PRIOR_BRACKETS, _USUAL_DISTANCE = 100, 0.1
 _LEAST_AGREEMENT = 0.5
+FEWEST_SENTENCES = 100
 
 
 class Reference(NamedTuple):
@@ -87,6 +88,17 @@ def suits(reference: Column, members: Sequence[Column]) -> bool:
     """Whether some member writes the reference's language and scheme."""
     comparison = Comparison([reference, *(each[: len(reference)] for each in members)])
     return any(comparison.agreement(0, n + 1) >= _LEAST_AGREEMENT for n in range(len(members)))
+
+
+def outclass(members: Sequence[Column], references: Sequence[Reference]) -> bool:
+    """Whether some member seems stronger than all its judges, on enough sentences to tell.
+
+    Agreement with weaker parsers cannot rank such members.
+    """
+    if len(members[0]) < FEWEST_SENTENCES:
+        return False
+    best = max(each.strength or 0 for each in references)
+    return any((each or 0) > best for each in estimate_strengths(members, references))
 
 
 def estimate_strengths(

@@ -13,7 +13,7 @@ from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.combiner.members.strengths import estimate_strengths
 from spacy_npc.combiner.voting import check_threshold
 from spacy_npc.errors import NpcError
-from spacy_npc.io.bundled import bundled_folder
+from spacy_npc.io.bundled import DEFAULT_PARSER, bundled_folder
 from spacy_npc.pipeline.components.analysing import Prediction, TrainedComponent
 from spacy_npc.pipeline.components.combiner_weights import CombinerWeights
 from spacy_npc.pipeline.components.member_lookup import components_before
@@ -133,7 +133,8 @@ class Combiner(TrainedComponent):
             for name in names
         ]
         known = [self._members.carried_strength(name) for name in names]
-        found = estimate_strengths(columns, bundled_references(columns, nlp.lang), known)
+        references = bundled_references(columns, nlp.lang or "", DEFAULT_PARSER)
+        found = estimate_strengths(columns, references, known)
         self._members.saved_weights = {}
         self._members.strengths = {n: s for n, s, k in zip(names, found, known) if s and not k}
         return dict(zip(names, found))

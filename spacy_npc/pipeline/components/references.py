@@ -1,5 +1,6 @@
 """The bundled parsers as references: second opinions on the sentences of other parsers' trees."""
 
+import sys
 from collections.abc import Sequence
 
 import spacy
@@ -7,18 +8,21 @@ from spacy.language import Language
 from spacy.util import minibatch
 from tqdm import tqdm
 
-from spacy_npc.combiner.members.strengths import Column, Reference, suits
-from spacy_npc.io.bundled import bundled_folder
+from spacy_npc.combiner.members.strengths import Column, Reference, outclass, suits
+from spacy_npc.errors import NpcError, warn
+from spacy_npc.io.bundled import DEFAULT_PARSER, PARSERS, bundled_folder, require_parser_name
 from spacy_npc.pipeline.components.member_lookup import PARSER_FACTORY
 from spacy_npc.pipeline.components.parser import ShiftReduceParser
 from spacy_npc.pipeline.doc.building import doc_from_words
 from spacy_npc.pipeline.doc.sentences import Sentence
 from spacy_npc.pipeline.gc_pause import collector_paused
 
-# The cheaper first, since it finds out whether the trees are of this language and scheme.
-_REFERENCES = ("fast", "balanced")
 _TRIAL_SENTENCES = 200
 _BATCH_SENTENCES = 256
+_CALLING = (
+    "A member seems stronger than the balanced parser, so the accurate one judges too. It "
+    "downloads 500 MB at first use; --pretrained balanced does without."
+)
 
 
 def bundled_parser(lang: str, name: str) -> Language:
@@ -27,19 +31,39 @@ def bundled_parser(lang: str, name: str) -> Language:
     return nlp
 
 
-def bundled_references(members: Sequence[Column], lang: str | None = "en") -> list[Reference]:
-    """None if the members' trees are too unlike ours for these to judge them."""
+def bundled_references(
+    members: Sequence[Column], lang: str = "en", strongest: str | None = None
+) -> list[Reference]:
+    """The parsers up to the `strongest`, or none if the members' trees are too unlike theirs.
+
+    By default, the one that needs a download is called only for members that outclass the rest.
+    """
+    require_parser_name(strongest)
     words = [next((each.words for each in row if each), ()) for row in zip(*members)]
+    names = PARSERS[: PARSERS.index(strongest or DEFAULT_PARSER) + 1]
     references: list[Reference] = []
-    for name in (name for name in _REFERENCES if bundled_folder(lang, name)):
-        parser = bundled_parser(lang or "", name).get_pipe(PARSER_FACTORY)
-        assert isinstance(parser, ShiftReduceParser)
+    for name in (name for name in names if bundled_folder(lang, name)):
+        parser = _parser(lang, name)
+        # The cheapest comes first, and finds out whether the trees are of this language and scheme.
         column = _parse(parser, words[:_TRIAL_SENTENCES])
         if not references and not suits(column, members):
             return []
         column += _parse(parser, words[_TRIAL_SENTENCES:])
         references.append(Reference(column, parser.strength))
+    if references and strongest is None and outclass(members, references):
+        print(_CALLING, file=sys.stderr)
+        try:
+            parser = _parser(lang, PARSERS[-1])
+            references.append(Reference(_parse(parser, words), parser.strength))
+        except NpcError as error:
+            warn(f"Members this strong may be misjudged without the accurate parser. {error}")
     return references
+
+
+def _parser(lang: str, name: str) -> ShiftReduceParser:
+    parser = bundled_parser(lang, name).get_pipe(PARSER_FACTORY)
+    assert isinstance(parser, ShiftReduceParser)
+    return parser
 
 
 @collector_paused()

@@ -77,7 +77,9 @@ def test_it_says_what_went_wrong(cli):
 
 
 def test_without_gold_it_ranks_the_members_and_shows_where_they_disagree(cli, monkeypatch):
-    monkeypatch.setattr("spacy_npc.pipeline.components.references.bundled_references", lambda _: [])
+    monkeypatch.setattr(
+        "spacy_npc.pipeline.components.references.bundled_references", lambda *_: []
+    )
     Path("near.trees").write_text(GOLD * 18 + WRONG * 2)
     members = [f"--member={name}.trees" for name in ("weak", "gold", "near")]
     result = cli("report", *members, "--json-file", "r.json", "--html", "r.html")
