@@ -20,8 +20,9 @@ from spacy_npc.combiner.members.strengths import (
 # What a member weighs that is one of the references, and would give it a second vote.
 _ECHO = 0.01
 _UNJUDGED = 0.25
-# References share their training, and a member may be stronger than they can see.
-_RESTRAINT = 0.7
+# What scales the references' weights. They give probabilities where a file has one tree, but a
+# member that seems stronger than they are may be far stronger.
+_SAY, _SAY_IF_OUTCLASSED = 1.4, 0.7
 
 
 def _label_counts(column: Column) -> Counter[str]:
@@ -66,7 +67,8 @@ class Tiebreaking:
         estimated = weights_of([*self.strengths, *(each.strength for each in self.references)])
         weights = list(weights or self.weights())
         scale = min(given / own for given, own in zip(weights, estimated) if given)
-        theirs = [_RESTRAINT * scale * weight for weight in estimated[count:]]
+        say = _SAY if max(estimated[count:], default=0) == 1 else _SAY_IF_OUTCLASSED
+        theirs = [say * scale * weight for weight in estimated[count:]]
         ensembles = []
         for index, row in enumerate(zip(*self.members)):
             ensemble = Ensemble.of(row, weights, threshold)
