@@ -8,6 +8,7 @@ import pytest
 import spacy
 
 from spacy_npc import NpcError
+from spacy_npc.io.bundled import PARSERS
 from spacy_npc.pipeline.doc.building import doc_from_words
 from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.trees.reading import read_trees
@@ -57,27 +58,19 @@ def misread(name, file):
     return wrong
 
 
-@pytest.mark.parametrize(("name", "most"), [("fast", 1), ("balanced", 0), ("accurate", 0)])
-def test_plain_sentences(name, most):
-    wrong = misread(name, OWN_SENTENCES)
-    assert len(wrong) <= most, wrong
+@pytest.mark.parametrize("name", PARSERS)
+def test_plain_sentences(name):
+    assert misread(name, OWN_SENTENCES) == []
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param("fast", marks=pytest.mark.xfail(strict=True, reason="it reads an NP")),
-        "balanced",
-        "accurate",
-    ],
-)
+@pytest.mark.parametrize("name", PARSERS)
 def test_the_owls_hunt_mice(name):
     assert printed(pipeline(name)("The owls hunt mice.")._.parse) == [OWLS]
 
 
 @pytest.mark.parametrize(
     ("name", "f1", "exact"),
-    [("fast", 87.5, 36.4), ("balanced", 91.6, 52.1), ("accurate", 92.9, 53.2)],
+    [("fast", 88.9, 45.3), ("balanced", 91.6, 52.1), ("accurate", 92.9, 53.2)],
 )
 def test_the_scores_on_a_quarter_of_everyday_dev(shared, name, f1, exact):
     golds, nlp = read_trees(shared / "treebanks/reference/everyday-dev.trees")[::4], pipeline(name)
