@@ -10,6 +10,7 @@ import typer
 from spacy_npc.cli.options import Encoding, Pretrained, Restart
 from spacy_npc.cli.training.workflow import Folder, GpuId
 from spacy_npc.errors import NpcError, warn
+from spacy_npc.io.bundled import DEFAULT_PARSER
 from spacy_npc.jobs.fingerprints import pipeline_fingerprint
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ def label(
 
     from spacy_npc.corpora.corpus import read_corpus
     from spacy_npc.corpora.raw_text import read_paragraphs, text_files
+    from spacy_npc.pipeline.components.references import bundled_parser
     from spacy_npc.pipeline.devices import use_device
     from spacy_npc.pipeline.loading import load_pipeline
     from spacy_npc.training.data import labelling
@@ -68,7 +70,15 @@ def label(
     if not total:
         raise NpcError(f"{files[0]} holds no text. Give files with a paragraph a line.")
     use_device(gpu_id)
-    nlp = load_pipeline(model or None, pretrained)
+    if draws > 1 and not model:
+        nlp = bundled_parser("en", pretrained or DEFAULT_PARSER)
+    else:
+        nlp = load_pipeline(model or None, pretrained)
+    if draws > 1 and any(nlp.get_pipe_meta(n).factory == "npc_combiner" for n in nlp.pipe_names):
+        raise NpcError(
+            f"The pipeline '{model}' has a combiner, which gives one tree for a sentence, so there "
+            "is nothing to draw from. Name a parser alone, or leave out --draws."
+        )
     if corpus and (lang := read_corpus(corpus).lang) != nlp.lang:
         raise NpcError(
             f"{corpus} is in '{lang}', and the pipeline parses '{nlp.lang}'. Name one for '{lang}' "

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import spacy
 
 from spacy_npc.nn.vocabulary import vector_keys
@@ -44,3 +46,16 @@ def test_the_teacher_must_have_the_corpuss_language(cli, tmp_path, monkeypatch):
     assert cli("prepare", "custom", "--source", "a.mrg", "--lang", "de").code == 0
     refused = cli("label", "a.mrg", "--corpus", "corpus/custom", "-o", "parsed")
     assert "is in 'de', and the pipeline parses 'en'" in refused.err
+
+
+def test_draws_come_from_the_n_best_and_never_from_a_combiner(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("text").write_text("Police saw the man on the hill with a telescope in the park.\n")
+    cli("label", "text", "--pretrained", "fast", "--draws", "20", "-o", "parsed")
+    drawn = Path("parsed/000000.trees").read_text().splitlines()
+    assert len(drawn) == 20 and len(set(drawn)) > 1
+    nlp = spacy.blank("en")
+    nlp.add_pipe("npc_combiner", config={"pretrained": "fast"})
+    nlp.to_disk("combining")
+    refused = cli("label", "text", "--model", "combining", "--draws", "4", "-o", "other")
+    assert "has a combiner" in refused.err and not Path("other").exists()
