@@ -32,6 +32,8 @@ _SAMPLE_SENTENCES = 2000
 _PRIOR_BRACKETS, _USUAL_DISTANCE = 100, 0.1
 _LEAST_AGREEMENT = 0.5
 FEWEST_SENTENCES = 100
+# Of so many judges, the kindest is left out: it may share the member's encoder, and so its errors.
+FULL_PANEL = 3
 
 
 class Reference(NamedTuple):
@@ -120,7 +122,10 @@ def _judged(comparison: Comparison, seat: int, judges: dict[int, float]) -> floa
         if comparison.agreement(seat, judge) >= SAME_PARSER:
             return strength
     errors = [comparison.distance(seat, j) / _UNSHARED - (1 - s) for j, s in judges.items()]
-    return _strength(float(np.average(errors, weights=weights_of(list(judges.values())))))
+    weights = weights_of(list(judges.values()))
+    if len(judges) >= FULL_PANEL:
+        weights[errors.index(min(errors))] = 0
+    return _strength(float(np.average(errors, weights=weights)))
 
 
 def _strength(error: float) -> float:

@@ -9,6 +9,7 @@ from operator import or_
 from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.combiner.members.conventions import overrulable
 from spacy_npc.combiner.members.strengths import (
+    FULL_PANEL,
     SAME_PARSER,
     Column,
     Comparison,
@@ -21,8 +22,8 @@ from spacy_npc.combiner.members.strengths import (
 _ECHO = 0.01
 _UNJUDGED = 0.25
 # What scales the references' weights. They give probabilities where a file has one tree, but a
-# member that seems stronger than they are may be far stronger.
-_SAY, _SAY_IF_OUTCLASSED = 1.4, 0.7
+# member that seems stronger than an incomplete panel may be far stronger.
+_SAY, _SAY_OF_FULL_PANEL, _SAY_IF_OUTCLASSED = 1.4, 2.0, 0.7
 
 
 def _label_counts(column: Column) -> Counter[str]:
@@ -40,6 +41,9 @@ class Tiebreaking:
     def __init__(self, members: Sequence[Column], references: Sequence[Reference]) -> None:
         self.members, self.references = members, references
         self.strengths = estimate_strengths(members, references)
+        # Judges cannot rank their betters, so those all weigh as much as the best judge.
+        ceiling = max((each.strength or 1 for each in references), default=1)
+        self._credited = [each and min(each, ceiling) for each in self.strengths]
         comparison = Comparison([*members, *(each.analyses for each in references)])
         seats, others = range(len(members)), range(len(members), len(comparison.brackets))
         self._echoes = {
@@ -57,18 +61,22 @@ class Tiebreaking:
     def weights(self) -> list[float]:
         """Of two that cannot be judged, the first is taken to be the stronger."""
         if all(self.strengths):
-            return weights_of(self.strengths)
+            return weights_of(self._credited)
         return [1.0] + [_UNJUDGED] * (len(self.members) - 1)
+
+    def _say(self) -> float:
+        if len(self.references) >= FULL_PANEL:
+            return _SAY_OF_FULL_PANEL
+        return _SAY if self._credited == self.strengths else _SAY_IF_OUTCLASSED
 
     def ensembles(self, weights: Sequence[float] | None, threshold: float) -> list[Ensemble]:
         """With the user's `weights`, references keep their estimated ratio to the member that the
         user thinks least of, and so never outvote one whose conventions the user prefers."""
         count = len(self.members)
-        estimated = weights_of([*self.strengths, *(each.strength for each in self.references)])
+        estimated = weights_of([*self._credited, *(each.strength for each in self.references)])
         weights = list(weights or self.weights())
         scale = min(given / own for given, own in zip(weights, estimated) if given)
-        say = _SAY if max(estimated[count:], default=0) == 1 else _SAY_IF_OUTCLASSED
-        theirs = [say * scale * weight for weight in estimated[count:]]
+        theirs = [self._say() * scale * weight for weight in estimated[count:]]
         ensembles = []
         for index, row in enumerate(zip(*self.members)):
             ensemble = Ensemble.of(row, weights, threshold)

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from spacy_npc import NpcError, NpcWarning
+from spacy_npc.combiner.members.strengths import Reference, estimate_strengths
+from spacy_npc.combiner.members.tiebreaking import Tiebreaking
 from spacy_npc.pipeline.components import references
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import read_trees
@@ -74,3 +76,20 @@ def test_an_unknown_name_lists_the_known_ones(cli, command):
     trees = REPOSITORY / "assets/sample/dev.trees"
     result = cli(*(word.format(trees) for word in command.split()), "--pretrained", "best")
     assert "Choose fast, balanced, accurate" in result.err
+
+
+def test_the_kindest_of_three_judges_is_left_out():
+    member = flat_on_every(5)
+    others = [Reference(flat_on_every(7), 0.88), Reference(flat_on_every(11), 0.9)]
+    relative = Reference([*member[:90], *STRONG[90:]], 0.93)
+    [fair], [flattered] = (estimate_strengths([member], each) for each in (others, [relative]))
+    assert flattered > fair
+    assert estimate_strengths([member], [*others, relative]) == [pytest.approx(fair, abs=0.001)]
+
+
+def test_members_that_outclass_the_judges_weigh_alike():
+    judges = [Reference(flat_on_every(7), 0.88), Reference(flat_on_every(11), 0.9)]
+    tiebreaking = Tiebreaking([STRONG, flat_on_every(29), flat_on_every(2)], judges)
+    assert tiebreaking.strengths[0] > tiebreaking.strengths[1] > 0.9
+    first, second, weak = tiebreaking.weights()
+    assert first == second > weak
