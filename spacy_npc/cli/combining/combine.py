@@ -32,6 +32,10 @@ from spacy_npc.trees.tree import Tree
 from spacy_npc.trees.writing import FAILED_PARSE, format_tree
 
 _JSON_VERSION = 1
+_OUTCLASSED = (
+    "A member seems stronger than its judges, and the result can be worse than it. Give --weights, "
+    "or --pretrained accurate."
+)
 
 
 def combine(
@@ -113,10 +117,18 @@ def _findings(tiebreaking: Tiebreaking, names: Sequence[str]) -> str:
             "each other. The first is taken to be the stronger; give --weights or a third member."
         )
     judges = "the bundled parsers" if tiebreaking.references else "each other"
-    lines = (
+    names = [
+        f"{name}, a bundled parser: it votes once, as a judge"
+        if seat in tiebreaking.echoes
+        else name
+        for seat, name in enumerate(names)
+    ]
+    lines = [
         f"  F1 about {100 * (strength or 0):4.1f}  weight {weight:<7g} {name}"
         for name, strength, weight in zip(names, tiebreaking.strengths, tiebreaking.weights())
-    )
+    ]
+    if tiebreaking.is_outclassed:
+        lines.append(_OUTCLASSED)
     return "\n".join([f"Strengths, estimated from the members' agreement with {judges}:", *lines])
 
 

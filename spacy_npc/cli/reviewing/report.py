@@ -56,6 +56,8 @@ def report(
         raise NpcError("Two of --html, --json-file and --output name one place. Give each its own.")
     files = name_files([*members, *(combined or ())])
     require_apart([*filter(None, [gold]), *files.values()], output, html, json_file)
+    if gold and judge is not None:
+        raise NpcError("With gold trees, no parser judges the members. Leave out --pretrained.")
     if gold:
         figures = _against_gold(gold, files, len(members), encoding, resamples=resamples, seed=seed)
     elif combined or len(files) < 2:

@@ -11,6 +11,7 @@ from spacy_npc.combiner.members.strengths import (
     Column,
     Comparison,
     Reference,
+    credited,
     estimate_strengths,
     weights_of,
 )
@@ -38,6 +39,7 @@ def compare_members(members: Mapping[str, Column], references: Sequence[Referenc
     agreement: dict[str, dict[str, float]] = {name: {} for name in names}
     for first, second in permutations(range(len(names)), 2):
         agreement[names[first]][names[second]] = 100 * comparison.agreement(first, second)
+    weights = weights_of(credited(strengths, references))
     ranking: list[dict[str, Any]] = [
         {
             "member": name,
@@ -45,14 +47,14 @@ def compare_members(members: Mapping[str, Column], references: Sequence[Referenc
             "weight": weight,
             "failed": sum(each is None for each in members[name]),
         }
-        for name, strength, weight in zip(names, strengths, weights_of(strengths))
+        for name, strength, weight in zip(names, strengths, weights)
     ]
     return {
         "version": _VERSION,
         "sentences": len(columns[0]),
         "unanimous_sentences": sum(not count for count in disputes.values()),
         "judged_by_bundled_parsers": bool(references),
-        "ranking": sorted(ranking, key=lambda each: -each["weight"]),
+        "ranking": sorted(ranking, key=lambda each: -(each["estimated_f1"] or 0)),
         "agreement": agreement,
         "by_label": [
             {"label": label, "proposed": proposed[label], "contested": count}

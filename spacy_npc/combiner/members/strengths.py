@@ -52,6 +52,14 @@ def weights_of(strengths: Sequence[float | None]) -> list[float]:
     ]
 
 
+def credited(
+    strengths: Sequence[float | None], references: Sequence[Reference]
+) -> list[float | None]:
+    """Judges cannot rank their betters, so those all count as strong as the best judge."""
+    ceiling = max((each.strength or 1 for each in references), default=1)
+    return [each and min(each, ceiling) for each in strengths]
+
+
 def best_brackets(column: Column) -> list[Counter[Bracket] | None]:
     """As they are scored, but with the words deciding what is punctuation."""
     return [

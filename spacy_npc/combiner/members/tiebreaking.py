@@ -14,6 +14,7 @@ from spacy_npc.combiner.members.strengths import (
     Column,
     Comparison,
     Reference,
+    credited,
     estimate_strengths,
     weights_of,
 )
@@ -41,12 +42,11 @@ class Tiebreaking:
     def __init__(self, members: Sequence[Column], references: Sequence[Reference]) -> None:
         self.members, self.references = members, references
         self.strengths = estimate_strengths(members, references)
-        # Judges cannot rank their betters, so those all weigh as much as the best judge.
-        ceiling = max((each.strength or 1 for each in references), default=1)
-        self._credited = [each and min(each, ceiling) for each in self.strengths]
+        self._credited = credited(self.strengths, references)
+        self.is_outclassed = len(references) < FULL_PANEL and self._credited != self.strengths
         comparison = Comparison([*members, *(each.analyses for each in references)])
         seats, others = range(len(members)), range(len(members), len(comparison.brackets))
-        self._echoes = {
+        self.echoes = {
             seat
             for seat, other in product(seats, others)
             if comparison.agreement(seat, other) >= SAME_PARSER
@@ -65,9 +65,9 @@ class Tiebreaking:
         return [1.0] + [_UNJUDGED] * (len(self.members) - 1)
 
     def _say(self) -> float:
-        if len(self.references) >= FULL_PANEL:
-            return _SAY_OF_FULL_PANEL
-        return _SAY if self._credited == self.strengths else _SAY_IF_OUTCLASSED
+        if self.is_outclassed:
+            return _SAY_IF_OUTCLASSED
+        return _SAY if len(self.references) < FULL_PANEL else _SAY_OF_FULL_PANEL
 
     def ensembles(self, weights: Sequence[float] | None, threshold: float) -> list[Ensemble]:
         """With the user's `weights`, references keep their estimated ratio to the member that the
@@ -84,7 +84,7 @@ class Tiebreaking:
             if ensemble.analyses and opinions and all(analysis for analysis, _ in opinions):
                 seats = [seat for seat, each in enumerate(row) if each]
                 own = [
-                    min(weight, _ECHO * scale) if seat in self._echoes else weight
+                    min(weight, _ECHO * scale) if seat in self.echoes else weight
                     for seat, weight in zip(seats, ensemble.weights)
                 ]
                 ensemble = Ensemble(

@@ -21,7 +21,7 @@ _TRIAL_SENTENCES = 200
 _BATCH_SENTENCES = 256
 _CALLING = (
     "A member seems stronger than the balanced parser, so the accurate one judges too. It "
-    "downloads 500 MB at first use; --pretrained balanced does without."
+    "downloads 500 MB at first use; --pretrained balanced does without, and can lose F1."
 )
 
 

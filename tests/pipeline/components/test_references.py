@@ -6,8 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from spacy_npc import NpcError, NpcWarning
+from spacy_npc.combiner.members.disagreement import compare_members
 from spacy_npc.combiner.members.strengths import Reference, estimate_strengths
 from spacy_npc.combiner.members.tiebreaking import Tiebreaking
+from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.pipeline.components import references
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import read_trees
@@ -92,4 +94,26 @@ def test_members_that_outclass_the_judges_weigh_alike():
     tiebreaking = Tiebreaking([STRONG, flat_on_every(29), flat_on_every(2)], judges)
     assert tiebreaking.strengths[0] > tiebreaking.strengths[1] > 0.9
     first, second, weak = tiebreaking.weights()
-    assert first == second > weak
+    assert first == second > weak and tiebreaking.is_outclassed
+    ranking = compare_members(dict(zip("cba", tiebreaking.members)), judges)["ranking"]
+    assert [(each["member"], each["weight"]) for each in ranking] == [
+        ("c", 1),
+        ("b", 1),
+        ("a", weak),
+    ]
+
+
+def test_combine_says_who_is_a_judge_and_when_its_judges_are_outclassed(cli, parsers, tmp_path):
+    for name, column in {"strong": STRONG, "own": parsers["fast"].column}.items():
+        (tmp_path / name).write_text("".join(tree_line(each.best) for each in column), "utf-8")
+    parsers["fast"].strength = 0.8
+    files = tmp_path / "strong", tmp_path / "own"
+    said = cli("combine", *files, "--pretrained", "fast").err
+    assert "own, a bundled parser" in said and "strong, a" not in said
+    assert "stronger than its judges" in said
+    assert "stronger than its judges" not in cli("combine", *files, "--pretrained", "accurate").err
+
+
+def test_report_with_gold_trees_takes_no_judge(cli):
+    trees = REPOSITORY / "assets/sample/dev.trees"
+    assert "Leave out --pre" in cli("report", trees, "--member", trees, "--pretrained", "fast").err
