@@ -56,6 +56,7 @@ def label(
 
     from spacy_npc.corpora.corpus import read_corpus
     from spacy_npc.corpora.raw_text import read_paragraphs, text_files
+    from spacy_npc.pipeline.components.combiner import Combiner
     from spacy_npc.pipeline.components.references import bundled_parser
     from spacy_npc.pipeline.devices import use_device
     from spacy_npc.pipeline.loading import load_pipeline
@@ -74,7 +75,7 @@ def label(
         nlp = bundled_parser("en", pretrained or DEFAULT_PARSER)
     else:
         nlp = load_pipeline(model or None, pretrained)
-    if draws > 1 and any(nlp.get_pipe_meta(n).factory == "npc_combiner" for n in nlp.pipe_names):
+    if draws > 1 and any(isinstance(pipe, Combiner) for _, pipe in nlp.pipeline):
         raise NpcError(
             f"The pipeline '{model}' has a combiner, which gives one tree for a sentence, so there "
             "is nothing to draw from. Name a parser alone, or leave out --draws."
