@@ -71,7 +71,7 @@ class Tiebreaking:
 
     def ensembles(self, weights: Sequence[float] | None, threshold: float) -> list[Ensemble]:
         """With the user's `weights`, references keep their estimated ratio to the member that the
-        user thinks least of, and so never outvote one whose conventions the user prefers."""
+        user thinks least of, so only a member that weighs several times that one outvotes them."""
         count = len(self.members)
         estimated = weights_of([*self._credited, *(each.strength for each in self.references)])
         weights = list(weights or self.weights())
