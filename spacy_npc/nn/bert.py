@@ -4,7 +4,6 @@ Windows lie end to end, so only attention sees padding.
 """
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from spacy_npc.nn.dropout import Dropout
-from spacy_npc.nn.frozen_products import FrozenProduct, Product, product_with
+from spacy_npc.nn.frozen_products import Product, product_with
 from spacy_npc.nn.kernels.bert_layers import ByteLayers, shape_suits
 from spacy_npc.nn.kernels.layers import KeepsPacked
 from spacy_npc.nn.kernels.products import kernels_suit
@@ -121,45 +120,23 @@ class Bert(KeepsPacked):
     """The encoder's embeddings and layers.
 
     `marks` counts the learned vectors for what the pieces do not show, such as a word's case.
-    The lowest `frozen` layers get no adapters, and neither they nor the embeddings learn.
     """
 
-    def __init__(
-        self, shape: BertShape, *, marks: int, rank: int, dropout: float, frozen: int = 0
-    ) -> None:
+    def __init__(self, shape: BertShape, *, marks: int, rank: int, dropout: float) -> None:
         super().__init__()
-        self.shape, self.frozen = shape, frozen
-        self._packed_frozen: ByteLayers | None = None
+        self.shape = shape
         self.pieces = nn.Parameter(torch.empty(shape.pieces, shape.width))
         self.positions = nn.Parameter(torch.empty(shape.positions, shape.width), False)
         self.marks = nn.Parameter(torch.zeros(marks, shape.width))
         self.norm = nn.LayerNorm(shape.width, shape.norm_epsilon)
         self.dropout = Dropout(dropout)
         self.layers = nn.ModuleList(
-            BertLayer(shape, rank=0 if number < frozen else rank, dropout=dropout)
-            for number in range(shape.layers)
+            BertLayer(shape, rank=rank, dropout=dropout) for _ in range(shape.layers)
         )
-        self.layers[:frozen].requires_grad_(False)
 
     def forward(self, pieces: Tensor, marks: Tensor, lengths: Sequence[int]) -> Tensor:
         """Encode (pieces,) with their marks, in windows of these lengths, as (pieces, width)."""
-        states = self.embed(pieces, marks, lengths)
-        if self.training and self.frozen:
-            states = self._through_frozen(states.detach(), lengths)
-            return self.transform(states, lengths, slice(self.frozen, None))
-        return self.transform(states, lengths, slice(None))
-
-    @torch.no_grad()
-    def _through_frozen(self, states: Tensor, lengths: Sequence[int]) -> Tensor:
-        """Run the frozen layers for training: as in prediction, with windows shared by threads."""
-        _, _, width, inner_width, heads, _, _ = self.shape
-        if not (FrozenProduct.suits(self.positions) and shape_suits(width, inner_width, heads)):
-            return self.transform(states, lengths, slice(self.frozen))
-        self._packed_frozen = self._packed_frozen or self._pack(slice(self.frozen))
-        shares = np.array_split(lengths, min(torch.get_num_threads(), len(lengths)))
-        parts = states.split([int(share.sum()) for share in shares])
-        with ThreadPoolExecutor(len(parts)) as pool:
-            return torch.cat(list(pool.map(self._packed_frozen, parts, shares)))
+        return self.transform(self.embed(pieces, marks, lengths), lengths, slice(None))
 
     def transform(self, states: Tensor, lengths: Sequence[int], layers: slice) -> Tensor:
         """Pass (pieces, width) states through some of the layers. It may overwrite `states`."""
@@ -187,9 +164,9 @@ class Bert(KeepsPacked):
         )
         return self.dropout(self.norm(embedded))
 
-    def _pack(self, layers: slice = slice(None)) -> ByteLayers:
+    def _pack(self) -> ByteLayers:
         lengths = [min(length, self.shape.positions) for length in _SAMPLE]
         # Vocabularies begin with unused pieces or punctuation, and go on to common words.
         pieces = (1000 + 61 * torch.arange(sum(lengths))) % self.shape.pieces
         marks = torch.ones_like(pieces) % len(self.marks)
-        return ByteLayers(list(self.layers)[layers], self.embed(pieces, marks, lengths), lengths)
+        return ByteLayers(self.layers, self.embed(pieces, marks, lengths), lengths)

@@ -62,16 +62,9 @@ class BertEncoder(nn.Module):
         adapter_rank: int,
         train_embeddings: bool,
         dropout: float,
-        frozen_layers: int = 0,
     ) -> None:
         super().__init__()
-        self.bert = Bert(
-            BertShape(*shape),
-            marks=_MARKS,
-            rank=adapter_rank,
-            dropout=dropout,
-            frozen=frozen_layers,
-        )
+        self.bert = Bert(BertShape(*shape), marks=_MARKS, rank=adapter_rank, dropout=dropout)
         self.bert.pieces.requires_grad_(train_embeddings and not adapter_rank)
         # Whatever was fetched is saved, so that a saved pipeline needs no download.
         self.saved_sizes = {"tokenizer": tokenizer or published_bert_of(origin).tokenizer()}

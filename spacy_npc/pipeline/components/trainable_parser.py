@@ -19,13 +19,7 @@ from spacy_npc.pipeline.components.analysing import cross_entropy
 from spacy_npc.pipeline.components.parser import ShiftReduceParser
 from spacy_npc.pipeline.doc import storage
 from spacy_npc.pipeline.doc.sentences import Sentence
-from spacy_npc.pipeline.models.shift_reduce import (
-    GRAFT_NEEDS,
-    ParserInput,
-    add_actions,
-    graft,
-    prune,
-)
+from spacy_npc.pipeline.models.shift_reduce import ParserInput, add_actions, prune
 from spacy_npc.pipeline.tree_corpus import NO_GOLD_TREES, SOURCE_MARK, is_placeholder
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.binarising import Binarisation, Node, binarise
@@ -55,30 +49,21 @@ class TrainableParser(ShiftReduceParser):
         binarisation: Binarisation = "head",
         source: str | None = None,
         prune_to: int | None = None,
-        new_encoder: bool = False,
     ) -> None:
         """Start fresh on the examples' trees, or from `pretrained` or `source`.
 
         A source is a saved parser or pipeline, a pretrained parser's name, or "bundled" for the
         LSTM. It brings its own labels, vocabulary, head rules and binarisation. `prune_to`
-        then cuts each feed-forward layer of its BERT to so many units, for speed. `new_encoder`
-        swaps its BERT for the config's, and keeps the layers that score actions.
+        then cuts each feed-forward layer of its BERT to so many units, for speed.
         """
         if binarisation not in get_args(Binarisation):
             raise NpcError(f"'{self.name}' has no binarisation {binarisation!r}. Use head or left.")
-        encoder = self._configured_model.layers[0]
-        if new_encoder and (source is None or encoder.name != "bert_encoder"):
-            raise NpcError(f"'{self.name}' cannot take a new encoder. {GRAFT_NEEDS}")
         validate_get_examples(get_examples, "ShiftReduceParser.initialize")
         golds = [gold for example in get_examples() for gold in storage.read_all(example.reference)]
         if not golds and not is_placeholder(get_examples()):
             raise NpcError(f"No gold trees were found to train '{self.name}' on. {NO_GOLD_TREES}")
         if source is not None:
             self._load_source(source)
-            if new_encoder and golds:
-                sentences = [gold.sentence for gold in golds]
-                graft(self.model, self._configured_model, sentences, self.actions)
-                self.model, self.model_config, self.strength = self._configured_model, None, None
         elif golds and self.pretrained is None:
             self.model, self.model_config = self._configured_model, None
             self.strength, self.whole_pairs = None, False

@@ -25,7 +25,6 @@ def build_bert_encoder(
     dropout: float = 0.1,
     rate_factor: float = 0.05,
     boundary_layers: int = 0,
-    frozen_layers: int = 0,
 ) -> Model:
     """Build `spacy_npc.BertEncoder.v1`, which gives each word a vector from a published BERT.
 
@@ -40,21 +39,17 @@ def build_bert_encoder(
         rate_factor: The encoder's learning rate, as a share of the optimizer's.
         boundary_layers: If not 0, the encoder reads characters, as for Chinese, and learns to find
             the word boundaries from this many of its lower layers.
-        frozen_layers: How many of the lowest layers stay as published, which speeds training up.
     """
     kind: Any = BertEncoder
     if boundary_layers:
         kind = partial(CharacterEncoder, boundary_layers=boundary_layers)
     network = partial(kind, train_embeddings=train_embeddings, dropout=dropout)
     kept = range(layers) if isinstance(layers, int) else layers
-    published = PublishedBert(name, revision)
     attrs = {"shape": [boundary_layers], "word_starts": _word_starts}
     return Model(
         "bert_encoder",
         encode_words,
-        init=partial(
-            _init, published=published, kept=kept, rank=adapter_rank, frozen=frozen_layers
-        ),
+        init=partial(_init, published=PublishedBert(name, revision), kept=kept, rank=adapter_rank),
         layers=[torch_layer("bert", network, rate_factor=rate_factor)],
         dims={"nO": None},
         attrs=attrs if boundary_layers else {},
@@ -74,7 +69,6 @@ def _init(
     published: PublishedBert,
     kept: Sequence[int] | None,
     rank: int,
-    frozen: int,
 ) -> None:
     layers = list(range(published.layer_count()) if kept is None else kept)
     shape = published.shape(layers, _WINDOW)
@@ -86,7 +80,6 @@ def _init(
     }
     origin["fingerprint"] = fingerprint(weights)
     shim = shim_of(model.layers[0])
-    sizes = {"adapter_rank": rank} | ({"frozen_layers": frozen} if frozen else {})
-    shim.build(shape=list(shape), tokenizer=published.tokenizer(), origin=origin, **sizes)
+    shim.build(shape=list(shape), tokenizer=published.tokenizer(), origin=origin, adapter_rank=rank)
     shim.module.bert.load_state_dict(weights, strict=False)  # marks and adapters are new
     model.set_dim("nO", shape.width, force=True)

@@ -29,13 +29,6 @@ from spacy_npc.pipeline.models.word_vectors import unit_vectors, words_with_vect
 
 _SPAN_WEIGHT = 0.5
 _NEW_BIAS = -2.0
-# Keeps a graft's map from leaning on directions that its sample hardly has.
-_DAMPING = 0.003
-_MOST_GRAFTED = 2000  # sentences, whose vectors are all held at once
-GRAFT_NEEDS = (
-    "`new_encoder` needs a `source` and a config that both use spacy_npc.BertEncoder.v1, under "
-    "layers of the same widths. Change the config, or leave `new_encoder` out."
-)
 
 
 class ParserInput(NamedTuple):
@@ -155,33 +148,6 @@ def prune(model: Model, sentences: Sequence[Sentence], units: int) -> None:
     weights = pruned_weights(shim.module, batches, units)
     shim.build(**shim.cfg | {"shape": list(shim.module.bert.shape._replace(inner_width=units))})
     shim.module.load_state_dict(weights)
-
-
-def graft(trained: Model, fresh: Model, sentences: Sequence[Sentence], actions: Actions) -> None:
-    """Initialise `fresh` with its own encoder, under the action scorer of `trained`.
-
-    The scorer's first layers take in the linear map that best turns the new encoder's vectors into
-    the old one's, on these sentences. The two models may be one object.
-    """
-    sentences = sentences[:: len(sentences) // _MOST_GRAFTED + 1]
-    weights, old = shim_of(trained.layers[1]).module.state_dict(), _encoded(trained, sentences)
-    fresh.initialize(X=ParserInput(sentences), Y=actions)
-    new = _encoded(fresh, sentences)
-    damping = _DAMPING * len(new) * torch.eye(new.shape[1])
-    mapping = torch.linalg.solve(new.T @ new + damping, new.T @ old).float()
-    module = shim_of(fresh.layers[1]).module
-    minor = "bottleneck.weight" if "bottleneck.weight" in weights else "minor.weight"
-    for name in weights.keys() & {minor, "major.weight", "spans.edges.weight"}:
-        weights[name] = weights[name].cpu() @ mapping.T
-    try:
-        module.load_state_dict(weights | {"no_word": module.no_word})
-    except RuntimeError:
-        raise NpcError(f"The source does not fit the config. {GRAFT_NEEDS}") from None
-
-
-def _encoded(model: Model, sentences: Sequence[Sentence]) -> torch.Tensor:
-    vectors = (model.layers[0].predict(ParserInput(each)) for each in minibatch(sentences, 32))
-    return torch.cat([as_tensor(each, torch.device("cpu")) for each in vectors]).double()
 
 
 def build_shift_reduce_parser(

@@ -8,7 +8,7 @@ from thinc.api import Adam, fix_random_seed
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from spacy_npc import NpcError
-from spacy_npc.nn.bert import Bert, BertShape
+from spacy_npc.nn.bert import Bert
 from spacy_npc.nn.bert_files import FOLDER_VARIABLE, PublishedBert
 from spacy_npc.nn.pieces import Splitter, without_added_spaces
 from spacy_npc.pipeline.models.torch_layer import shim_of
@@ -172,56 +172,3 @@ def test_a_pruned_encoder_is_narrower_keeps_its_trees_and_is_saved_so(transforme
     assert trees(loaded) == GOLD
     with pytest.raises(NpcError, match="cannot be pruned"):
         parser.initialize(lambda: examples_of(GOLD), source=str(tmp_path / "whole"), prune_to=999)
-
-
-@pytest.mark.parametrize("minor_width", [8, None])
-def test_a_new_encoder_takes_over_a_trained_parsers_trees(transformer, tmp_path, minor_width):
-    sizes = {"hidden_width": 32, "span_width": 16, "minor_width": minor_width}
-    overfit(over_bert(transformer) | sizes)[0].to_disk(tmp_path / "old")
-
-    transformers = pytest.importorskip("transformers")
-    wider = shutil.copytree(transformer, tmp_path / "wider")
-    config = transformers.AutoConfig.from_pretrained(wider, hidden_size=64)
-    transformers.AutoModel.from_config(config).save_pretrained(wider)
-
-    def grafted(**changes):
-        nlp = spacy.blank("en")
-        model = over_bert(wider) | sizes | changes
-        parser = nlp.add_pipe("npc_parser", config={"model": model})
-        parser.initialize(lambda: examples_of(GOLD), source=str(tmp_path / "old"), new_encoder=True)
-        assert parser.model.layers[0].get_dim("nO") == 64
-        return nlp
-
-    assert trees(grafted()) == GOLD
-    with pytest.raises(NpcError, match="same widths"):
-        grafted(span_width=8)
-    parser = spacy.blank("en").add_pipe("npc_parser")
-    with pytest.raises(NpcError, match="cannot take a new encoder"):
-        parser.initialize(lambda: examples_of(GOLD), source="fast", new_encoder=True)
-
-
-def test_frozen_layers_stay_as_published_and_are_left_out_of_a_bundle(transformer, tmp_path):
-    nlp, _ = overfit(over_bert(transformer, adapter_rank=4, layers=[0, 0], frozen_layers=1))
-    nlp.to_disk(tmp_path / "trained")
-    install_component(tmp_path / "trained", tmp_path / "weights")
-    assert trees(load(tmp_path / "weights")) == GOLD
-    encoder = shim_of(nlp.get_pipe("npc_parser").model.layers[0].layers[0]).module
-    lower, upper = encoder.bert.layers
-    published = PublishedBert(str(transformer)).weights([0], 20)
-    for name, weight in lower.state_dict().items():
-        assert torch.equal(weight, published[f"layers.0.{name}"])
-        assert f"bert.layers.0.{name}" in encoder.published_names()
-    assert upper.widen.up.any()
-
-
-def test_training_runs_frozen_layers_as_prediction_does():
-    torch.manual_seed(0)
-    bert = Bert(BertShape(50, 32, 128, 128, 2, 2, 1e-5), marks=1, rank=2, dropout=0.0, frozen=1)
-    for name, weight in bert.named_parameters():
-        if "norm" not in name:
-            torch.nn.init.normal_(weight, std=0.05)
-    batch = torch.arange(20), torch.zeros(20, dtype=torch.long), [3, 11, 6]
-    trained = bert.train()(*batch)
-    trained.square().sum().backward()
-    assert bert.marks.grad is None and bert.layers[1].widen.up.grad is not None
-    assert torch.allclose(trained, bert.eval()(*batch), atol=0.05)
