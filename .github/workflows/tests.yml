@@ -1,4 +1,4 @@
-# Runs the README's test command on Linux, macOS and Windows.
+# Runs the README's two commands on Linux, macOS and Windows.
 name: Tests
 
 on:
@@ -43,6 +43,8 @@ jobs:
       - name: Install torch without CUDA
         if: runner.os == 'Linux'
         run: pip install torch --index-url https://download.pytorch.org/whl/cpu
+      - name: Parse without the extras
+        run: pip install -e . && echo "The assets are sold." | spacy-npc parse
       - run: pip install -e ".[test]" && pytest
       - name: Lint
         if: runner.os == 'Linux'
