@@ -21,15 +21,15 @@ import typer
 from spacy.language import Language
 
 import spacy_npc
+from spacy_npc.benepar.component import Benepar
 from spacy_npc.combiner.members.member import make_ensembles
 from spacy_npc.combiner.members.reading import read_rows
+from spacy_npc.components.combining import Combination
+from spacy_npc.components.loading import bundled_parser
+from spacy_npc.components.parser import ShiftReduceParser
+from spacy_npc.doc import storage
+from spacy_npc.doc.building import doc_from_words
 from spacy_npc.io.bundled import bundled_languages, bundled_parsers, find_config
-from spacy_npc.pipeline.benepar.component import Benepar
-from spacy_npc.pipeline.combining import Combination
-from spacy_npc.pipeline.components.parser import ShiftReduceParser
-from spacy_npc.pipeline.doc import storage
-from spacy_npc.pipeline.doc.building import doc_from_words
-from spacy_npc.pipeline.loading import bundled_parser
 from spacy_npc.scoring.brackets import Counts, score_trees, scored_brackets
 from spacy_npc.training.candidates import write_candidates
 from spacy_npc.training.loop import Run

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from from_raw_text import as_typed, paragraphs_of, text_of
 
+from spacy_npc.components.loading import load_pipeline
 from spacy_npc.corpora.open_treebanks import OPEN_TREEBANKS
-from spacy_npc.pipeline.loading import load_pipeline
-from spacy_npc.trees.complexity import COUNTS, Totals, measure_tree
+from spacy_npc.queries.complexity import COUNTS, Totals, measure_tree
 from spacy_npc.trees.tree import Tree
 
 RATIOS = ("MLT", "MLC", "C/T", "DC/C", "CN/C")

@@ -15,7 +15,7 @@ import spacy
 import torch
 from spacy.tokens import Doc
 
-from spacy_npc.pipeline.doc.building import doc_from_trees, doc_from_words
+from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.scoring.brackets import Counts, score_trees
 from spacy_npc.scoring.functions import score_functions
 from spacy_npc.trees.functions import split_functions

@@ -19,9 +19,9 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_npc.pipeline.doc.building import doc_from_trees, doc_from_words
-from spacy_npc.pipeline.evaluation import score_parses
-from spacy_npc.pipeline.loading import load_pipeline
+from spacy_npc.components.evaluation import score_parses
+from spacy_npc.components.loading import load_pipeline
+from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import Tree

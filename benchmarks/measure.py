@@ -14,7 +14,7 @@ import spacy
 import torch
 
 import spacy_npc
-from spacy_npc.pipeline.doc.building import doc_from_words
+from spacy_npc.doc.building import doc_from_words
 from spacy_npc.trees.tree import Tree
 
 FIRST_SENTENCE = ("The", "assets", "are", "sold", ".")
@@ -100,7 +100,7 @@ def _seconds(work: Callable[[], object]) -> float:
 @torch.no_grad()
 def product_rates() -> dict[str, float]:
     """Billions of multiply-adds a second in one large product, at the best of ten tries."""
-    from spacy_npc.nn.kernels import byte_products, products
+    from spacy_npc.kernels import byte_products, products
 
     rows, depth, width = 240, 768, 1536
     values, linear = torch.randn(rows, depth), torch.nn.Linear(depth, width)
@@ -120,7 +120,7 @@ def product_rates() -> dict[str, float]:
 def encoder_rate(name: str, sentences: Sentences) -> float:
     """Billions of useful multiply-adds a second, from words to their vectors: one for each weight
     of a layer that a word or piece goes through."""
-    from spacy_npc.pipeline.models.torch_layer import shim_of
+    from spacy_npc.models.torch_layer import shim_of
     from spacy_npc.trees.batching import batches_by_length
 
     nlp = spacy.blank("en")

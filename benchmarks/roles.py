@@ -25,12 +25,12 @@ import torch
 from spacy.tokens import Doc
 
 from spacy_npc.corpora.repairs.rules import repair
-from spacy_npc.pipeline.doc.building import doc_from_trees, doc_from_words
+from spacy_npc.doc.building import doc_from_trees, doc_from_words
+from spacy_npc.queries.roles.nodes import LinkedTree, Node
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.functions import split_functions
 from spacy_npc.trees.heads import find_heads, rules_for_language
 from spacy_npc.trees.reading import read_tree_text, scan_trees
-from spacy_npc.trees.roles.nodes import LinkedTree, Node
 from spacy_npc.trees.tree import Tree
 
 KINDS = ("subject", "objects")

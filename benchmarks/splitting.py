@@ -15,7 +15,7 @@ from from_raw_text import as_typed, text_of
 from spacy.tokens import Doc
 from spacy.util import get_words_and_spaces
 
-from spacy_npc.pipeline.loading import load_pipeline
+from spacy_npc.components.loading import load_pipeline
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree
 

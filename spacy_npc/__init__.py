@@ -12,13 +12,13 @@ from spacy_npc.errors import NpcError, NpcWarning
 
 if TYPE_CHECKING:
     from spacy_npc.api import combine, evaluate
-    from spacy_npc.pipeline.benepar.extensions import (
+    from spacy_npc.benepar.extensions import (
         NonConstituentException,
         enable_benepar_extensions,
     )
-    from spacy_npc.pipeline.components.function_member import member
-    from spacy_npc.pipeline.doc.constituents import Constituent, smallest_constituent
-    from spacy_npc.pipeline.doc.glossary import explain
+    from spacy_npc.components.function_member import member
+    from spacy_npc.doc.constituents import Constituent, smallest_constituent
+    from spacy_npc.doc.glossary import explain
 
 __all__ = [
     "Constituent",
@@ -35,14 +35,14 @@ __all__ = [
 
 # Imported on demand, since they bring in spaCy, which most subcommands do without.
 _HOMES = {
-    "Constituent": "pipeline.doc.constituents",
-    "NonConstituentException": "pipeline.benepar.extensions",
-    "enable_benepar_extensions": "pipeline.benepar.extensions",
+    "Constituent": "doc.constituents",
+    "NonConstituentException": "benepar.extensions",
+    "enable_benepar_extensions": "benepar.extensions",
     "combine": "api",
     "evaluate": "api",
-    "explain": "pipeline.doc.glossary",
-    "member": "pipeline.components.function_member",
-    "smallest_constituent": "pipeline.doc.constituents",
+    "explain": "doc.glossary",
+    "member": "components.function_member",
+    "smallest_constituent": "doc.constituents",
 }
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from spacy_npc.combiner.members.labels import without_functions
 from spacy_npc.combiner.members.reading import aligned_rows, read_output
+from spacy_npc.components.combining import Combination
 from spacy_npc.errors import NpcError
-from spacy_npc.pipeline.combining import Combination
 from spacy_npc.scoring.reports import score_output
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.functions import join_functions
@@ -118,7 +118,7 @@ def _analysis(item: Any, place: str) -> Analysis | None:
             item = parse_tree(item, keep_function_tags=True)
         if isinstance(item, Tree):
             return Analysis.from_tree(replace(join_functions(item), confidences=None))
-        from spacy_npc.pipeline.doc.assigning import analyses_in  # which imports spaCy
+        from spacy_npc.doc.assigning import analyses_in  # which imports spaCy
 
         analysis = analyses_in(item, None)[0]
     except NpcError as error:

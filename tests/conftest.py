@@ -19,13 +19,17 @@ QUICK = [
     "scoring",
     "render",
     "corpora",
-    "nn/kernels",
+    "kernels",
     "parser",
     "combiner/forest",
-    "jobs/inputs",
-    "pipeline/doc",
+    "batch/inputs",
+    "doc",
+    "queries",
     "cli/test_app.py",
-    "cli/parsing",
+    "cli/test_parse.py",
+    "cli/test_search.py",
+    "cli/test_search_counts.py",
+    "cli/test_measure.py",
     "test_released.py",
     "test_stored_formats.py",
 ]
@@ -83,8 +87,18 @@ def cli(monkeypatch, capsys):
 
 
 @pytest.fixture(scope="session")
+def english():
+    """The bare pipeline. Tests that change a pipeline make their own."""
+    import spacy
+
+    nlp = spacy.blank("en")
+    nlp.add_pipe("npc_combiner")
+    return nlp
+
+
+@pytest.fixture(scope="session")
 def _english():
-    from spacy_npc.pipeline.loading import load_pipeline
+    from spacy_npc.components.loading import load_pipeline
 
     return load_pipeline(None)
 
@@ -92,7 +106,7 @@ def _english():
 @pytest.fixture
 def loaded(_english, monkeypatch):
     """The default pipeline, loaded once, which commands then get whatever they name."""
-    monkeypatch.setattr("spacy_npc.pipeline.loading.load_pipeline", lambda *_, **__: _english)
+    monkeypatch.setattr("spacy_npc.components.loading.load_pipeline", lambda *_, **__: _english)
     return _english
 
 
@@ -101,7 +115,7 @@ def no_pipeline(monkeypatch):
     def load(*_, **__):
         pytest.fail("a pipeline was loaded")
 
-    monkeypatch.setattr("spacy_npc.pipeline.loading.load_pipeline", load)
+    monkeypatch.setattr("spacy_npc.components.loading.load_pipeline", load)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import REPOSITORY
-from tests.pipeline.helpers import bundled_pipeline
+from tests.helpers import bundled_pipeline
 from tests.surface import components, entry_points, names
 
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -3,7 +3,7 @@
 import pytest
 
 from spacy_npc.errors import NpcError
-from spacy_npc.trees.patterns.tgrep import compile_pattern
+from spacy_npc.queries.patterns.tgrep import compile_pattern
 from spacy_npc.trees.reading import read_trees
 
 

@@ -12,8 +12,8 @@ import pytest
 import spacy
 from spacy.tokens import DocBin
 
-from spacy_npc.nn.kernels.processor import INSTRUCTIONS
-from spacy_npc.pipeline.doc.building import doc_from_words
+from spacy_npc.doc.building import doc_from_words
+from spacy_npc.kernels.processor import INSTRUCTIONS
 from spacy_npc.trees.reading import read_trees
 from tests.conftest import REPOSITORY
 from tests.surface import public_surface

@@ -13,7 +13,7 @@ import safetensors.torch
 import spacy
 import torch
 
-from spacy_npc.pipeline.tree_corpus import example_of
+from spacy_npc.training.tree_corpus import example_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
 
@@ -88,7 +88,7 @@ def test_a_bert_encoder_in_bytes_which_brings_its_own_config():
     """Format 2, as the bundled parsers are stored."""
     nlp = spacy.blank("en")
     parser = nlp.add_pipe("npc_parser")
-    parser.from_disk(Path(__file__).parent / "pipeline/fixtures/parser_2")
+    parser.from_disk(Path(__file__).parent / "components/fixtures/parser_2")
     assert parser.strength == 0.75
     tree = "(TOP (VP (DT Owls)) (NP (NP (DT hunt) (JJ voles) (NN .))))"
     assert_parses(nlp, tree, [0.875, 0.322, 0.645])

@@ -12,7 +12,7 @@ import spacy
 
 from spacy_npc.corpora.corpus import Corpus, read_corpus
 from spacy_npc.io.paths import checksum
-from spacy_npc.pipeline.candidate_corpus import read_candidates
+from spacy_npc.training.candidate_corpus import read_candidates
 from spacy_npc.training.jackknife import read_documents
 from tests.test_stored_architectures import BARNS, V1, VOLES, assert_parses
 from tests.test_stored_formats import OWLS, RUN
@@ -84,7 +84,7 @@ def test_label_adds_only_the_missing_shard(cli):
 
 
 def test_parse_resumes_in_a_later_release_and_says_so(cli, monkeypatch):
-    monkeypatch.setattr("spacy_npc.cli.parsing.parse.releases", lambda: "spacy-npc 9.0, spacy 9.0")
+    monkeypatch.setattr("spacy_npc.cli.parse.releases", lambda: "spacy-npc 9.0, spacy 9.0")
     done = (PROGRESS / "results").read_bytes()
     result = cli(*PARSE)
     assert result.code == 0, result.err
@@ -103,7 +103,7 @@ def test_parse_resumes_in_a_later_release_and_says_so(cli, monkeypatch):
 @pytest.fixture
 def new_weights(monkeypatch):
     """As after any upgrade that retrains the bundled models."""
-    monkeypatch.setattr("spacy_npc.jobs.fingerprints.checksum", lambda files: len(list(files)))
+    monkeypatch.setattr("spacy_npc.batch.fingerprints.checksum", lambda files: len(list(files)))
 
 
 @of_the_second_release

@@ -11,30 +11,30 @@ import typer
 from typer.core import TyperGroup
 
 from spacy_npc.about import __version__
-from spacy_npc.cli.combining.combine import combine
-from spacy_npc.cli.combining.tune import tune
-from spacy_npc.cli.parsing.compiling import compile_ahead
-from spacy_npc.cli.parsing.measure import measure
-from spacy_npc.cli.parsing.parse import parse
-from spacy_npc.cli.parsing.search import search
-from spacy_npc.cli.reviewing.draw import draw
-from spacy_npc.cli.reviewing.evaluate import evaluate
-from spacy_npc.cli.reviewing.report import report
-from spacy_npc.cli.training.candidates import candidates
-from spacy_npc.cli.training.combiner_workflow import (
+from spacy_npc.cli.candidates import candidates
+from spacy_npc.cli.combine import combine
+from spacy_npc.cli.combiner_workflow import (
     assemble,
     collect,
     compare,
     jackknife,
     train_combiner,
 )
-from spacy_npc.cli.training.fine_tune import fine_tune
-from spacy_npc.cli.training.fit import fit, write_config
-from spacy_npc.cli.training.raw_text import label, transformer_vectors, vectors
-from spacy_npc.cli.training.workflow import workflow
-from spacy_npc.cli.treebanks.convert import convert
-from spacy_npc.cli.treebanks.inspect import inspect
-from spacy_npc.cli.treebanks.prepare import prepare
+from spacy_npc.cli.compiling import compile_ahead
+from spacy_npc.cli.convert import convert
+from spacy_npc.cli.draw import draw
+from spacy_npc.cli.evaluate import evaluate
+from spacy_npc.cli.fine_tune import fine_tune
+from spacy_npc.cli.fit import fit, write_config
+from spacy_npc.cli.inspect import inspect
+from spacy_npc.cli.measure import measure
+from spacy_npc.cli.parse import parse
+from spacy_npc.cli.prepare import prepare
+from spacy_npc.cli.raw_text import label, transformer_vectors, vectors
+from spacy_npc.cli.report import report
+from spacy_npc.cli.search import search
+from spacy_npc.cli.tune import tune
+from spacy_npc.cli.workflow import workflow
 from spacy_npc.errors import NpcError, NpcWarning, set_command_running
 
 # The statuses that a shell reports for a program that the signal ended.

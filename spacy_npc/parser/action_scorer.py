@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spacy_npc.nn.dropout import Dropout
-from spacy_npc.nn.kernels.byte_products import ByteLayer, bytes_suit, pack_bytes, project_bytes
-from spacy_npc.nn.kernels.fixed_point import STEPS
-from spacy_npc.nn.kernels.layers import KeepsPacked, Linear
-from spacy_npc.nn.kernels.products import Packed, kernels_suit, pack
+from spacy_npc.kernels.byte_products import ByteLayer, bytes_suit, pack_bytes, project_bytes
+from spacy_npc.kernels.fixed_point import STEPS
+from spacy_npc.kernels.layers import KeepsPacked, Linear
+from spacy_npc.kernels.products import Packed, kernels_suit, pack
+from spacy_npc.models.dropout import Dropout
 from spacy_npc.parser.span_scorer import SpanScorer, SpanTables
 from spacy_npc.parser.transitions import EDGE_SLOTS, MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 

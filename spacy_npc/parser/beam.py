@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spacy_npc.nn.kernels.caching import cached_kernel, inner_kernel
+from spacy_npc.kernels.caching import cached_kernel, inner_kernel
 from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
 from spacy_npc.parser.choices import ILLEGAL, NEGLIGIBLE, Workspace, score_actions

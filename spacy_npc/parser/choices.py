@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from spacy_npc.nn.kernels import tile
-from spacy_npc.nn.kernels.byte_products import ByteLayer, as_bytes
-from spacy_npc.nn.kernels.exponentials import LOG2_E, power_of_two
-from spacy_npc.nn.kernels.fixed_point import STEPS
-from spacy_npc.nn.kernels.products import Packed, aligned_zeros
-from spacy_npc.nn.kernels.vectors import (
+from spacy_npc.kernels import tile
+from spacy_npc.kernels.byte_products import ByteLayer, as_bytes
+from spacy_npc.kernels.exponentials import LOG2_E, power_of_two
+from spacy_npc.kernels.fixed_point import STEPS
+from spacy_npc.kernels.products import Packed, aligned_zeros
+from spacy_npc.kernels.vectors import (
     F32,
     I8,
     I16,

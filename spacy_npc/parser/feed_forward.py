@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spacy_npc.nn.dropout import Dropout
-from spacy_npc.nn.kernels.fixed_point import sigmoid_table, to_fixed_point
-from spacy_npc.nn.kernels.layers import KeepsPacked, Linear
-from spacy_npc.nn.kernels.products import Packed, pack
+from spacy_npc.kernels.fixed_point import sigmoid_table, to_fixed_point
+from spacy_npc.kernels.layers import KeepsPacked, Linear
+from spacy_npc.kernels.products import Packed, pack
+from spacy_npc.models.dropout import Dropout
 from spacy_npc.parser.action_scorer import ScoreTables, padded, sum_rows
 from spacy_npc.parser.affixes import AffixNumbers
 from spacy_npc.parser.transitions import MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS

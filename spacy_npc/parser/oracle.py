@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spacy_npc.nn.kernels.caching import cached_kernel
+from spacy_npc.kernels.caching import cached_kernel
 from spacy_npc.parser import transitions as system
 from spacy_npc.parser.actions import BINARY, GROUP, SYMBOL, UNARY, Actions
 

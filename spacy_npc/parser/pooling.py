@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spacy_npc.nn.kernels.caching import cached_kernel
+from spacy_npc.kernels.caching import cached_kernel
 from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
 from spacy_npc.parser.beam import Beams

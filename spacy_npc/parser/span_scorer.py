@@ -11,10 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spacy_npc.nn.kernels.caching import vector_kernel
-from spacy_npc.nn.kernels.layers import KeepsPacked, Linear
-from spacy_npc.nn.kernels.products import Packed, multiply, pack
-from spacy_npc.nn.kernels.vectors import LANES, Array, Code, Value, Variable
+from spacy_npc.kernels.caching import vector_kernel
+from spacy_npc.kernels.layers import KeepsPacked, Linear
+from spacy_npc.kernels.products import Packed, multiply, pack
+from spacy_npc.kernels.vectors import LANES, Array, Code, Value, Variable
 
 # Wider spans are left to the beam, which keeps the work linear.
 WIDEST = 100

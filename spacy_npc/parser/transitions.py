@@ -11,7 +11,7 @@ and stands for a missing item too.
 
 import numpy as np
 
-from spacy_npc.nn.kernels.caching import inner_kernel
+from spacy_npc.kernels.caching import inner_kernel
 from spacy_npc.parser import actions as act
 from spacy_npc.trees.binarising import Kind
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any, cast
 
+from spacy_npc.components.combiner import Combiner
+from spacy_npc.components.loading import load_pipeline
+from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.errors import NpcError
-from spacy_npc.pipeline.components.combiner import Combiner
-from spacy_npc.pipeline.components.parser import ShiftReduceParser
-from spacy_npc.pipeline.loading import load_pipeline
-from spacy_npc.pipeline.models.shift_reduce import shrink
+from spacy_npc.models.shift_reduce import shrink
 
 
 def install_component(pipeline: Path, output: Path) -> None:

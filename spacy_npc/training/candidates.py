@@ -9,17 +9,17 @@ from tqdm import tqdm
 
 from spacy_npc.combiner.members.reading import read_rows
 from spacy_npc.corpora.treebanks import tree_line
+from spacy_npc.doc import storage
+from spacy_npc.doc.building import doc_from_words
 from spacy_npc.errors import NpcError
 from spacy_npc.io.files import open_output
-from spacy_npc.pipeline.candidate_corpus import (
+from spacy_npc.training.candidate_corpus import (
     ANALYSES_SUFFIX,
     GOLD_FILE,
     TREES_SUFFIX,
     member_files,
     write_analyses,
 )
-from spacy_npc.pipeline.doc import storage
-from spacy_npc.pipeline.doc.building import doc_from_words
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree

@@ -9,7 +9,7 @@ from thinc.api import Model, Optimizer
 
 from spacy_npc.io.files import replacing_folder
 from spacy_npc.io.resuming import JobRecord
-from spacy_npc.pipeline.models.torch_layer import ModuleShim, shims_in
+from spacy_npc.models.torch_layer import ModuleShim, shims_in
 
 _VERSION = 1
 _PROGRESS_FILE = "progress.json"

@@ -17,12 +17,12 @@ from spacy.util import get_sourced_components
 from thinc.api import Model, fix_random_seed, get_current_ops, set_gpu_allocator
 from tqdm import tqdm
 
+from spacy_npc.components.gc_pause import collector_paused
+from spacy_npc.components.loading import require_room_for_pipeline, save_pipeline
+from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.io.files import recover_folder
 from spacy_npc.io.locking import locked
-from spacy_npc.pipeline.components.parser import ShiftReduceParser
-from spacy_npc.pipeline.gc_pause import collector_paused
-from spacy_npc.pipeline.loading import require_room_for_pipeline, save_pipeline
 from spacy_npc.training.checkpoints import (
     Progress,
     claim_checkpoint,

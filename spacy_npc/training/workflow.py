@@ -14,16 +14,16 @@ from tqdm import tqdm
 
 from spacy_npc.about import __version__
 from spacy_npc.combiner.tuning import Tuned, tune
-from spacy_npc.corpora.corpus import part_path, read_corpus
-from spacy_npc.errors import NpcError
-from spacy_npc.pipeline.devices import use_device
-from spacy_npc.pipeline.doc import storage
-from spacy_npc.pipeline.doc.building import doc_from_words
-from spacy_npc.pipeline.loading import (
+from spacy_npc.components.devices import use_device
+from spacy_npc.components.loading import (
     load_pipeline,
     require_room_for_pipeline,
     save_pipeline,
 )
+from spacy_npc.corpora.corpus import part_path, read_corpus
+from spacy_npc.doc import storage
+from spacy_npc.doc.building import doc_from_words
+from spacy_npc.errors import NpcError
 from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.scoring.reports import outcomes_of, summarise
 from spacy_npc.training.loop import Run

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_npc.errors import NpcError
-from spacy_npc.nn.kernels.processor import HAS_AVX2
-from spacy_npc.nn.vocabulary import count_vocabulary
-from spacy_npc.nn.word_encoder import WordEncoder
+from spacy_npc.kernels.processor import HAS_AVX2
+from spacy_npc.models.vocabulary import count_vocabulary
+from spacy_npc.models.word_encoder import WordEncoder
 from spacy_npc.parser import transitions as system
 from spacy_npc.parser.action_scorer import ActionScorer
 from spacy_npc.parser.actions import GROUP, Actions

@@ -3,7 +3,7 @@ import spacy
 from spacy.language import Language
 
 from spacy_npc.errors import NpcError
-from spacy_npc.pipeline.candidate_corpus import read_candidates
+from spacy_npc.training.candidate_corpus import read_candidates
 from spacy_npc.training.jackknife import assign_folds, jackknife, read_documents
 from spacy_npc.trees.reading import parse_tree
 

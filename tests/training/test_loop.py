@@ -10,10 +10,10 @@ from spacy.util import load_config
 
 from spacy_npc import NpcError, NpcWarning
 from spacy_npc.io.bundled import BUNDLED_CONFIGS
-from spacy_npc.pipeline.tree_corpus import example_of
 from spacy_npc.training.data.mixture import Source
 from spacy_npc.training.loop import Run
 from spacy_npc.training.plans import Plan
+from spacy_npc.training.tree_corpus import example_of
 from spacy_npc.trees.reading import read_trees
 from tests.conftest import REPOSITORY
 

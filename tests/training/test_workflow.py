@@ -42,7 +42,7 @@ def project(tmp_path_factory):
 
 
 def test_the_metrics_are_those_of_the_saved_pipeline(cli, project):
-    from spacy_npc.pipeline.doc.building import doc_from_words
+    from spacy_npc.doc.building import doc_from_words
     from spacy_npc.trees.reading import read_trees
 
     gold = project / "corpus/sample/test.trees"

@@ -9,9 +9,9 @@ from random import Random, getrandbits
 from spacy.language import Language
 from spacy.training import Example
 
-from spacy_npc.pipeline.doc import storage
-from spacy_npc.pipeline.tree_corpus import example_of
+from spacy_npc.doc import storage
 from spacy_npc.training.data.web_variants import as_subject_question, with_hashtags
+from spacy_npc.training.tree_corpus import example_of
 from spacy_npc.trees.cleaning import keep_words
 from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import NO_HEAD, Tree

@@ -13,9 +13,9 @@ from spacy.language import Language
 from spacy.training import Example
 from torch.utils.data import DataLoader, Dataset
 
+from spacy_npc.components.gc_pause import collector_paused
+from spacy_npc.components.trainable_parser import Derivations, TrainableParser
 from spacy_npc.errors import NpcError
-from spacy_npc.pipeline.components.trainable_parser import Derivations, TrainableParser
-from spacy_npc.pipeline.gc_pause import collector_paused
 from spacy_npc.training.data.streams import Stream
 
 Batch = list[Example]

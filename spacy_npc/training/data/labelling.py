@@ -12,15 +12,15 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.util import minibatch
 
+from spacy_npc.batch.fingerprints import is_later_bundled_parser
 from spacy_npc.corpora.treebanks import tree_line
+from spacy_npc.doc import storage
+from spacy_npc.doc.tokenising import tokenise
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.io.files import open_output
 from spacy_npc.io.locking import locked, require_unlocked
 from spacy_npc.io.paths import checksum
 from spacy_npc.io.resuming import JobRecord
-from spacy_npc.jobs.fingerprints import is_later_bundled_parser
-from spacy_npc.pipeline.doc import storage
-from spacy_npc.pipeline.doc.tokenising import tokenise
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import UNKNOWN_TAG, Tree
 

@@ -14,10 +14,10 @@ from spacy.tokens import Doc
 from spacy.vectors import Vectors
 from spacy.vocab import Vocab
 
+from spacy_npc.doc.sentences import sentences_of
 from spacy_npc.errors import NpcError
-from spacy_npc.nn.vocabulary import rare_word_keys, vector_key
-from spacy_npc.pipeline.doc.sentences import sentences_of
-from spacy_npc.pipeline.models.transformer import require_transformers
+from spacy_npc.models.transformer_builder import require_transformers
+from spacy_npc.models.vocabulary import rare_word_keys, vector_key
 
 # The occurrences that a class of rare words needs to get a vector.
 _CLASS_COUNT = 30
@@ -104,7 +104,7 @@ def train_vectors(
 
 def take_transformer_vectors(name: str, vocab: Vocab) -> None:
     require_transformers()
-    from spacy_npc.nn.transformer import load_word_embeddings
+    from spacy_npc.models.transformer import load_word_embeddings
 
     words, embeddings = load_word_embeddings(name)
     if not words:

@@ -8,8 +8,8 @@ from random import Random
 from spacy.language import Language
 
 from spacy_npc.corpora.treebanks import TreebankReader
+from spacy_npc.doc.languages import other_language
 from spacy_npc.errors import NpcError
-from spacy_npc.pipeline.doc.languages import other_language
 from spacy_npc.trees.tree import Tree
 
 FEWEST_TREES = 20

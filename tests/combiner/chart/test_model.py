@@ -12,8 +12,8 @@ from spacy_npc.combiner.chart.proposal_batch import ProposalBatch
 from spacy_npc.combiner.chart.span_parser import MAX_WIDTH
 from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.combiner.proposals import VoteTally
-from spacy_npc.nn.vocabulary import count_vocabulary
-from spacy_npc.nn.word_encoder import WordEncoder
+from spacy_npc.models.vocabulary import count_vocabulary
+from spacy_npc.models.word_encoder import WordEncoder
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import Tree, is_well_formed

@@ -7,7 +7,7 @@ from spacy_npc.training.data.augmenting import Augmenter, without_stop
 from spacy_npc.trees.heads import find_heads, load_head_rules
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import is_well_formed
-from tests.pipeline.helpers import BLANK
+from tests.helpers import BLANK
 from tests.strategies import trees
 
 AUGMENT = Augmenter(BLANK)

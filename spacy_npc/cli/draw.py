@@ -1,0 +1,214 @@
+"""`spacy-npc draw`"""
+
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spacy_npc.batch.inputs.reading import input_files
+from spacy_npc.cli import job_options as options
+from spacy_npc.cli.named_files import name_files
+from spacy_npc.cli.options import Output
+from spacy_npc.errors import NpcError, warn
+from spacy_npc.io.files import STANDARD_STREAM, display_name, open_output, replacing
+from spacy_npc.io.outputs import format_by_name
+from spacy_npc.io.paths import require_apart
+from spacy_npc.render.drawing import as_shown
+from spacy_npc.render.galleries import Figure, Section, as_latex, as_page, as_picture, as_text
+
+if TYPE_CHECKING:
+    from spacy_npc.render.marking import ParsedSentence
+
+_RANGE = re.compile(r"\s*([0-9]{1,12})(?:-([0-9]{1,12}))?\s*")
+_COLUMNS_OF_A_FILE = 100
+
+
+class Format(str, Enum):
+    TEXT = "text"
+    SVG = "svg"
+    HTML = "html"
+    PNG = "png"
+    FOREST = "forest"
+    QTREE = "qtree"
+
+
+_SUFFIXES = {f".{each.value}": each for each in (Format.SVG, Format.PNG, Format.HTML)} | {
+    ".htm": Format.HTML,
+    ".tex": Format.FOREST,
+    ".forest": Format.FOREST,
+    ".qtree": Format.QTREE,
+}
+_UNSURE_BELOW = 0.7
+
+
+@options.grouped
+def draw(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="One file of trees, Docs or text; or several parsers' trees of the same "
+            "sentences, each as [NAME=]TREES. Default, or '-': stdin."
+        ),
+    ] = None,
+    no_root: Annotated[bool, typer.Option("--no-root", help="Leave out TOP.")] = False,
+    no_tags: Annotated[bool, typer.Option("--no-tags", help="Leave out the words' tags.")] = False,
+    keep_function_tags: Annotated[
+        bool, typer.Option("--keep-function-tags", help="Show the trees' function tags: NP-SBJ.")
+    ] = False,
+    keep_traces: Annotated[
+        bool, typer.Option("--keep-traces", help="Show a tree file's empty elements.")
+    ] = False,
+    members: Annotated[
+        bool, typer.Option("--members", help="Set a Doc's or a pipeline's members beside its tree.")
+    ] = False,
+    combined: Annotated[
+        str | None,
+        typer.Option(metavar="[NAME=]TREES", help="Their combination. Default: their vote."),
+    ] = None,
+    sentences: Annotated[
+        str | None, typer.Option(metavar="1,4-6", help="Only these sentences, counted from 1.")
+    ] = None,
+    differing: Annotated[
+        bool, typer.Option("--differing", help="Only sentences whose trees differ.")
+    ] = False,
+    limit: Annotated[int, typer.Option(min=0, help="The most sentences to draw; 0 is all.")] = 100,
+    unsure_below: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, help="Mark phrases of less confidence. Default: 0.7 beside members."
+        ),
+    ] = None,
+    to: Annotated[
+        Format | None, typer.Option(help="The format. Default: by the output's suffix, else text.")
+    ] = None,
+    output: Output = None,
+    *,
+    reading: options.Reading,
+    pipeline: options.Pipeline,
+    functions: options.Functions = False,
+) -> None:
+    """Draw trees as text, SVG, PNG, LaTeX or a page.
+
+    Where several parsers' trees stand side by side, NP* is a phrase that not all of them have. A
+    number is a low confidence.
+
+    \b
+    Examples:
+      echo "The assets are sold." | spacy-npc draw
+      echo "[S [NP the cat] [VP sat]]" | spacy-npc draw --no-root -o tree.png
+      spacy-npc draw test.trees --sentences 12 --no-tags -o tree.tex
+      spacy-npc draw berkeley.trees zpar.trees benepar.trees --differing -o trees.html
+    """
+    from spacy_npc.batch.drawn_rows import (
+        holds_docs,
+        sentences_of_input,
+        sentences_of_members,
+        trees_and_members,
+    )
+    from spacy_npc.render.marking import has_disagreement, marked
+
+    files = files or [STANDARD_STREAM]
+    to = to or _format_of(output)
+    members |= differing or len(files) > 1 or bool(combined)
+    functions_shown = functions or keep_function_tags
+    if len(files) > 1 or combined:
+        is_text = reading.from_ or reading.lines or reading.tokenized
+        if is_text or pipeline.model or pipeline.pretrained or any(map(holds_docs, files)):
+            raise NpcError(
+                "Several files are taken as parsers' trees of the same sentences. To draw Docs or "
+                "to parse text, give one file, folder or quoted glob."
+            )
+        if functions_shown or keep_traces:
+            raise NpcError("Trees are compared without function tags or traces. Give one file.")
+        named = name_files([*files, combined] if combined else files)
+        require_apart(named.values(), output)
+        parsed = sentences_of_members(named, bool(combined), reading.encoding)
+    else:
+        inputs = reading.inputs(input_files(files, output), warn, look_for_trees=True)
+        inputs.keep_function_tags, inputs.keep_traces = functions_shown, keep_traces
+        job = pipeline.job(trees_and_members, keep_stored_trees=True, functions=functions)
+        parsed = sentences_of_input(inputs, job)
+    if not members:
+        parsed = (sentence._replace(members=()) for sentence in parsed)
+    if unsure_below is None:
+        unsure_below = _UNSURE_BELOW * members
+    if sentences:
+        parsed = _numbered(parsed, _read_ranges(sentences))
+    sections = (marked(sentence, unsure_below) for sentence in parsed)
+    chosen = _first(filter(has_disagreement, sections) if differing else sections, limit)
+    if not chosen:
+        which = " whose trees differ" * differing + f" numbered {sentences}" * bool(sentences)
+        remedy = "Choose others." if which else "Give trees, Docs or text."
+        raise NpcError(f"{', '.join(map(display_name, files))}: no sentence{which}. {remedy}")
+
+    def shown(figure: Figure) -> Figure:
+        tree = figure.tree and as_shown(figure.tree, tags=not no_tags, functions=functions_shown)
+        return figure._replace(tree=tree, root=not no_root)
+
+    _write([e._replace(figures=list(map(shown, e.figures))) for e in chosen], to, output)
+
+
+def _format_of(output: Path | None) -> Format:
+    is_qtree = str(output).lower().endswith(".qtree.tex")
+    return Format.QTREE if is_qtree else format_by_name(output, _SUFFIXES, Format.TEXT)
+
+
+def _write(sections: list[Section], to: Format, output: Path | None) -> None:
+    to_stdout = output is None or str(output) == STANDARD_STREAM
+    on_screen = to_stdout and sys.stdout.isatty()
+    if to != Format.PNG:
+        with open_output(output) as stream:
+            stream.writelines(_render(sections, to, on_screen))
+        return
+    if on_screen:
+        raise NpcError("A terminal cannot show a PNG. Name a file with --output.")
+    from spacy_npc.render.png import to_png
+
+    image = to_png(as_picture(sections))
+    if output is None or to_stdout:
+        sys.stdout.buffer.write(image)
+        return
+    with replacing(output) as file:
+        file.write_bytes(image)
+
+
+def _render(sections: list[Section], to: Format, on_screen: bool) -> Iterable[str]:
+    if to == Format.TEXT:
+        columns = shutil.get_terminal_size().columns if on_screen else _COLUMNS_OF_A_FILE
+        return as_text(sections, columns)
+    if to in (Format.FOREST, Format.QTREE):
+        return [as_latex(sections, "forest" if to == Format.FOREST else "qtree")]
+    return as_page(sections) if to == Format.HTML else [as_picture(sections).svg() + "\n"]
+
+
+def _read_ranges(text: str) -> list[range]:
+    matches = [_RANGE.fullmatch(part) for part in text.split(",")]
+    ranges = [range(int(m[1]), int(m[2] or m[1]) + 1) if m else range(0) for m in matches]
+    if not all(each and each.start for each in ranges):
+        raise NpcError(f"--sentences {text!r} is not a list of numbers from 1. Write it as 1,4-6.")
+    return ranges
+
+
+def _numbered(
+    sentences: Iterable["ParsedSentence"], ranges: list[range]
+) -> Iterator["ParsedSentence"]:
+    """Yield the sentences with these numbers, and read no further than the last of them."""
+    last = max(each[-1] for each in ranges)
+    for sentence in sentences:
+        if any(sentence.number in each for each in ranges):
+            yield sentence
+        if sentence.number >= last:
+            return
+
+
+def _first(sections: Iterator[Section], limit: int) -> list[Section]:
+    chosen = list(islice(sections, limit or None))
+    if next(sections, None):
+        warn(f"Only the first {limit} are drawn. Choose with --sentences, or give --limit 0.")
+    return chosen

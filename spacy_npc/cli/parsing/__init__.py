@@ -1,1 +1,0 @@
-"""Commands that run a pipeline over a corpus, or compile for it."""

@@ -1,1 +1,0 @@
-"""Commands that show trees, or how good they are."""

@@ -1,1 +1,0 @@
-"""Commands that train, or make what training needs."""

@@ -1,1 +1,0 @@
-"""Commands that convert, check and prepare treebanks."""

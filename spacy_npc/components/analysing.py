@@ -1,0 +1,159 @@
+"""What the components share: batching across Docs, surviving hard sentences, and the loss."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from spacy.pipeline import Pipe, TrainablePipe
+from spacy.tokens import Doc
+from spacy.util import minibatch
+from thinc.api import Ops
+
+from spacy_npc.components.gc_pause import collector_paused
+from spacy_npc.components.msgpack_registries import remember_msgpack_registries
+from spacy_npc.components.saving import SavedAsFiles
+from spacy_npc.components.threads import leave_threads_behind_at_fork
+from spacy_npc.doc.annotating import annotate_as_member, warn_of_gaps
+from spacy_npc.doc.sentences import Sentence, sentences_of
+from spacy_npc.errors import warn
+from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.reshaping import join_trees
+
+# None is a failure on that sentence.
+Analyse = Callable[[Sequence[Sentence]], Sequence[Analysis | None]]
+
+_BREAKS = ({".", "!", "?"}, {";", ":"}, {","})
+
+# At import, which also happens in a worker that is sent a pickled pipeline.
+remember_msgpack_registries()
+leave_threads_behind_at_fork()
+
+
+class Prediction(NamedTuple):
+    sentences: list[Sentence]
+    analyses: list[Analysis | None]
+
+
+def analyse_docs(docs: Iterable[Doc], analyse: Analyse) -> list[Prediction]:
+    by_doc = [sentences_of(doc) for doc in docs]
+    analyses = iter(analyse([sentence for sentences in by_doc for sentence in sentences]))
+    return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
+
+
+def _pipe_batches(component: Any, stream: Iterable[Doc], batch_size: int) -> Iterator[Doc]:
+    for docs in minibatch(stream, size=batch_size):
+        try:
+            component._annotate(docs)
+            yield from docs
+        except Exception as error:
+            component.get_error_handler()(component.name, component, docs, error)
+
+
+class TrainedComponent(SavedAsFiles, TrainablePipe):
+    def __call__(self, doc: Doc) -> Doc:
+        self.prepare([doc])
+        return super().__call__(doc)
+
+    def prepare(self, docs: Sequence[Doc]) -> None:
+        """Make the Docs ready for `predict`, which does not change them."""
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        return _pipe_batches(self, stream, batch_size)
+
+    @collector_paused()  # over both steps, so that the collector never sees the predictions
+    def _annotate(self, docs: list[Doc]) -> None:
+        self.prepare(docs)
+        self.set_annotations(docs, self.predict(docs))
+
+
+def cross_entropy(ops: Ops, scores: Any, numbers: Any) -> tuple[float, Any]:
+    """The mean over rows, in which those numbered -1 count as 0, and its gradient."""
+    gold = ops.xp.arange(len(scores)), ops.xp.asarray(numbers)
+    known, gradient = gold[1] >= 0, ops.softmax(scores)
+    loss = -float((ops.xp.log(gradient[gold] + 1e-12) * known).mean())
+    gradient[gold] -= 1
+    # Denormal numbers would slow the backward pass severalfold.
+    gradient *= known[:, None] & (abs(gradient) > 1e-10)
+    return loss, gradient / len(scores)
+
+
+class MemberComponent(Pipe):
+    """A parser that is trained elsewhere. It sees the sentences of a whole batch of Docs."""
+
+    name: str
+
+    def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
+        raise NotImplementedError
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        return _pipe_batches(self, stream, batch_size)
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        for doc, (sentences, analyses) in zip(docs, analyse_docs(docs, self.analyse)):
+            annotate_as_member(doc, self.name, sentences, analyses)
+
+
+def analyse_tolerantly(
+    name: str, sentences: Sequence[Sentence], batches: Sequence[list[int]], analyse: Analyse
+) -> list[Analysis | None]:
+    """A batch that raises is tried a sentence at a time. One warning tells of those that fail."""
+    analyses: list[Analysis | None] = [None] * len(sentences)
+    cause = ""
+    pending = deque(batches)
+    while pending:
+        batch = pending.popleft()
+        try:
+            for index, analysis in zip(batch, analyse([sentences[index] for index in batch])):
+                analyses[index] = analysis
+        except Exception as error:  # other people's parsers fail in every way
+            if len(batch) > 1:
+                pending += ([index] for index in batch)
+            else:
+                cause = cause or f"It raised {error!r:.200}."
+    warn_of_gaps(name, [s for s, analysis in zip(sentences, analyses) if analysis is None], cause)
+    return analyses
+
+
+def analyse_in_pieces(
+    name: str, sentences: Sequence[Sentence], analyse: Analyse, fits: Callable[[Sentence], bool]
+) -> list[Analysis | None]:
+    """Cut the sentences that do not fit, and put their pieces' trees under one root."""
+    by_sentence = [_pieces(sentence, fits) for sentence in sentences]
+    found = iter(analyse([piece for pieces in by_sentence for piece in pieces]))
+    analyses: list[Analysis | None] = []
+    for sentence, pieces in zip(sentences, by_sentence):
+        parts = list(islice(found, len(pieces)))
+        if len(parts) == 1:
+            analyses += parts
+            continue
+        warn(
+            f"The sentence {sentence.describe()} ({len(sentence)} words) is too long for '{name}' "
+            f"to take whole, so it is parsed in {len(parts)} pieces under one root."
+        )
+        trees = [part.best for part in parts if part]
+        analyses.append(Analysis.from_tree(join_trees(trees)) if all(parts) else None)
+    return analyses
+
+
+def _pieces(sentence: Sentence, fits: Callable[[Sentence], bool]) -> list[Sentence]:
+    pieces, pending = [], [sentence]
+    while pending:
+        piece = pending.pop()
+        if len(piece) == 1 or fits(piece):
+            pieces.append(piece)
+        else:
+            cut = _best_cut(piece.words)
+            pending += [piece.part(cut, len(piece)), piece.part(0, cut)]
+    return pieces
+
+
+def _best_cut(words: Sequence[str]) -> int:
+    """After the strongest punctuation near the middle."""
+    middle, quarter = len(words) // 2, len(words) // 4
+    nearby = sorted(range(middle - quarter, middle + quarter), key=lambda cut: abs(cut - middle))
+    return next((cut for marks in _BREAKS for cut in nearby if words[cut - 1] in marks), middle)

@@ -1,0 +1,89 @@
+"""Faster products with frozen weights, for training adapters on a CPU.
+
+The weights never change, so they are converted once: to bfloat16 where the processor has Intel's
+matrix instructions (AMX), and otherwise to 8-bit integers.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from spacy_npc.kernels.byte_products import (
+    ByteLayer,
+    as_floats,
+    bytes_suit,
+    pack_bytes,
+    project_bytes,
+)
+from spacy_npc.kernels.processor import HAS_AVX2
+
+Product = Callable[[Tensor, Tensor], Tensor]  # of inputs and a bias
+
+# The gain over torch has been measured with no more threads than this.
+_MOST_THREADS = 2
+
+
+def product_with(weight: Tensor, *, is_mixed: bool) -> Product:
+    """Return the fastest stand-in for `functional.linear` with this frozen weight matrix.
+
+    `is_mixed` says that training is in mixed precision.
+    """
+    has_amx = getattr(torch.cpu, "_is_amx_tile_supported", bool)()  # torch has no public way to ask
+    if has_amx and is_mixed:
+        weight = weight.bfloat16()  # autocast would convert it again at every step
+    elif FrozenProduct.suits(weight):
+        return FrozenProduct(weight)
+    return partial(_linear, weight)
+
+
+def _linear(weight: Tensor, inputs: Tensor, bias: Tensor) -> Tensor:
+    return functional.linear(inputs, weight, bias)
+
+
+class FrozenProduct:
+    """Stands in for `functional.linear` with one frozen weight matrix, in 8-bit integers."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self.weight = as_floats(weight)
+        self.forward, self.backward = pack_bytes(weight), pack_bytes(weight.T)
+
+    @staticmethod
+    def suits(weight: Tensor) -> bool:
+        """Return whether it beats torch here."""
+        is_faster = HAS_AVX2 and weight.is_cpu and torch.get_num_threads() <= _MOST_THREADS
+        return is_faster and bytes_suit(weight) and bytes_suit(weight.T)
+
+    def __call__(self, inputs: Tensor, bias: Tensor) -> Tensor:
+        return _Product.apply(inputs, bias, self)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, bias: Tensor, product: FrozenProduct) -> Tensor:
+        context.product, values = product, as_floats(inputs)
+        # The mean input is large and the same for all rows, so its share is worked out exactly.
+        centre, offsets = values.mean(0), np.zeros_like(product.forward.bias)
+        offsets[: len(bias)] = product.weight @ centre + as_floats(bias)
+        return _project(values, product.forward._replace(centre=centre, bias=offsets))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        return _project(as_floats(gradient), context.product.backward), gradient.sum(0), None
+
+
+def _project(values: np.ndarray, layer: ByteLayer) -> Tensor:
+    def project(rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(project_bytes(rows, layer)[: len(rows), : layer.width])
+
+    first, *others = np.array_split(values, torch.get_num_threads())
+    if not others:
+        return project(first)
+    with ThreadPoolExecutor(len(others)) as pool:
+        later = pool.map(project, others)
+        return torch.cat([project(first), *later])

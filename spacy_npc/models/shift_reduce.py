@@ -1,0 +1,244 @@
+"""The parser's Thinc architectures.
+
+An encoder maps a `ParserInput` to one array with a row for each word. A layer's `shape`
+attribute tells the component whether the bundled weights would fit it.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
+from itertools import chain
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from spacy.tokens import Doc
+from spacy.util import minibatch
+from thinc.api import Model
+
+from spacy_npc.doc.sentences import Sentence
+from spacy_npc.errors import NpcError
+from spacy_npc.models.pruning import pruned_weights
+from spacy_npc.models.torch_layer import as_array, as_tensor, shim_of, torch_layer
+from spacy_npc.models.vocabulary import count_vocabulary
+from spacy_npc.models.word_encoder import WordEncoder
+from spacy_npc.models.word_vectors import unit_vectors, words_with_vectors
+from spacy_npc.parser.action_scorer import ActionScorer
+from spacy_npc.parser.actions import Actions
+from spacy_npc.parser.oracle import GoldStates
+
+_SPAN_WEIGHT = 0.5
+_NEW_BIAS = -2.0
+
+
+class ParserInput(NamedTuple):
+    """With gold states the model gives their action scores; without, the tables for a search.
+
+    In training, `docs` is the whole batch, which a listener must be given, and `marks` has the
+    mark of each sentence's source, or "".
+    """
+
+    sentences: Sequence[Sentence]
+    states: GoldStates | None = None
+    docs: Sequence[Doc] | None = None
+    marks: Sequence[str] = ()
+
+
+def build_word_encoder(
+    *,
+    word_width: int = 96,
+    spelling_width: int = 64,
+    lstm_width: int = 160,
+    depth: int = 2,
+    max_words: int = 15000,
+    max_spellings: int = 12000,
+    max_vectors: int = 40000,
+    dropout: float = 0.3,
+    word_dropout: float = 1.0,
+) -> Model:
+    network = partial(
+        WordEncoder,
+        word_width=word_width,
+        spelling_width=spelling_width,
+        lstm_width=lstm_width,
+        depth=depth,
+        dropout=dropout,
+        word_dropout=word_dropout,
+    )
+    return Model(
+        "word_encoder",
+        encode_words,
+        init=partial(
+            _init_word_encoder,
+            max_vectors=max_vectors,
+            max_words=max_words,
+            max_spellings=max_spellings,
+        ),
+        layers=[torch_layer("word_network", network)],
+        dims={"nO": 2 * lstm_width if depth else word_width + spelling_width},
+        attrs={"shape": [word_width, spelling_width, lstm_width, depth]},
+    )
+
+
+@wraps(build_word_encoder)
+def build_default_encoder(**settings: Any) -> Model:
+    model = build_word_encoder(**settings)
+    # Nobody asked for an LSTM, so pretrained weights may bring another encoder.
+    model.attrs["is_default"] = True
+    return model
+
+
+def _init_word_encoder(
+    model: Model, X: ParserInput, Y: Any = None, *, max_vectors: int, **limits: int
+) -> None:
+    shim, vocab = shim_of(model.layers[0]), X.sentences[0].doc.vocab
+    words = (word for sentence in X.sentences for word in sentence.words)
+    sizes = count_vocabulary(words, **limits)
+    known = words_with_vectors(vocab, sizes["forms"], max_vectors)
+    shim.build(**sizes, vector_words=known, vector_width=vocab.vectors_length)
+    if known:
+        # Rounded, so that they are saved in 16 bits.
+        shim.module.pretrained.table[1:] = torch.from_numpy(unit_vectors(vocab, known)).half()
+
+
+def shrink(model: Model) -> None:
+    """For a finished model: fold its pretrained vectors, and round its weights to bytes."""
+    for shim in (shim_of(layer) for layer in model.walk() if layer.shims):
+        for module in list(shim.module.modules()):
+            if isinstance(module, WordEncoder) and module.pretrained is not None:
+                module.pretrained.fold()
+                shim.cfg["vector_width"] = None
+        shim.shrink()
+
+
+def encode_words(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:
+    """Run an encoder that reads plain words, and give a vector for each.
+
+    A source's mark is read as an extra first word, whose own vector is dropped. The model thus
+    learns which conventions go with the mark, and follows the unmarked ones when it predicts.
+    """
+    sentences = [sentence.words for sentence in X.sentences]
+    if not any(X.marks):
+        return model.layers[0]((sentences,), is_train)
+    marks = [(mark,) if mark else () for mark in X.marks]
+    vectors, backprop_vectors = model.layers[0]((list(map(add, marks, sentences)),), is_train)
+    by_sentence = (
+        [False] * len(mark) + [True] * len(words) for mark, words in zip(marks, sentences)
+    )
+    is_word = model.ops.xp.asarray(list(chain.from_iterable(by_sentence)))
+
+    def backprop(d_words: Any) -> Any:
+        d_vectors = model.ops.xp.zeros_like(vectors)
+        d_vectors[is_word] = d_words
+        return backprop_vectors(d_vectors)
+
+    return vectors[is_word], backprop
+
+
+def prune(model: Model, sentences: Sequence[Sentence], units: int) -> None:
+    """Cut each feed-forward layer of the parser's BERT to the units that matter most."""
+    encoder = model.layers[0]
+    shim = shim_of(encoder.layers[0]) if encoder.name == "bert_encoder" else None
+    if not shim or shim.module.adapter_rank or not 0 < units <= shim.module.bert.shape.inner_width:
+        raise NpcError(
+            f"The encoder cannot be pruned to {units} units. It must be a BERT without adapters, "
+            "whose feed-forward layers have at least so many. Lower `prune_to`, or leave it out."
+        )
+    batches = minibatch((sentence.words for sentence in sentences), 32)
+    weights = pruned_weights(shim.module, batches, units)
+    shim.build(**shim.cfg | {"shape": list(shim.module.bert.shape._replace(inner_width=units))})
+    shim.module.load_state_dict(weights)
+
+
+def build_shift_reduce_parser(
+    encoder: Model,
+    *,
+    hidden_width: int = 256,
+    minor_width: int | None = 48,
+    span_edges: bool = True,
+    dropout: float = 0.2,
+    span_width: int = 0,
+) -> Model:
+    """Saved weights bring their own `span_width`."""
+    network = partial(
+        ActionScorer,
+        hidden_width=hidden_width,
+        minor_width=minor_width,
+        span_edges=span_edges,
+        dropout=dropout,
+    )
+    return Model(
+        "shift_reduce_parser",
+        _score,
+        init=partial(_init_parser, span_width=span_width),
+        layers=[encoder, torch_layer("action_scorer", network)],
+        attrs={"shape": [hidden_width, minor_width, span_edges]},
+    )
+
+
+def _init_parser(model: Model, X: ParserInput, Y: Actions, *, span_width: int) -> None:
+    encoder, scorer = model.layers
+    encoder.initialize(X=X)
+    shim_of(scorer).build(
+        input_width=encoder.get_dim("nO"),
+        symbol_count=len(Y.symbol_names),
+        action_count=len(Y),
+        span_width=span_width,
+    )
+
+
+def add_actions(model: Model, old: Actions, new: Actions) -> None:
+    """Keep what is known. A new action or symbol starts as the mean of its kind, and unlikely."""
+    shim = shim_of(model.layers[-1])
+    by_action = _mixing(old.nodes, new.nodes, lambda node: (node.kind, node.partial))
+    by_symbol = _mixing(old.symbols, new.symbols, lambda symbol: symbol and symbol[::2])
+    rows = {"output.weight": by_action, "output.bias": by_action, "symbols": by_symbol}
+    if getattr(shim.module, "spans", None):
+        rows |= {"spans.output.weight": by_symbol, "spans.output.bias": by_symbol}
+    for name, (mixing, is_new) in rows.items():
+        shim.mix_rows(name, mixing, _NEW_BIAS * is_new if name.endswith("bias") else None)
+    shim.cfg |= {"action_count": len(new), "symbol_count": len(new.symbols)}
+
+
+def _mixing(
+    old: Sequence[Any], new: Sequence[Any], kind: Callable[[Any], Any]
+) -> tuple[torch.Tensor, torch.Tensor]:
+    places = {each: place for place, each in enumerate(old)}
+    mixing = torch.zeros(len(new), len(old))
+    for row, each in enumerate(new):
+        akin = (place for other, place in places.items() if kind(other) == kind(each))
+        sources = [places[each]] if each in places else list(akin) or list(places.values())
+        mixing[row, sources] = 1 / len(sources)
+    return mixing, torch.tensor([each not in places for each in new])
+
+
+def _score(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:
+    encoder, scorer = model.layers
+    vectors, backprop_vectors = encoder(X, is_train)
+    if (states := X.states) is None:
+        shim = shim_of(scorer)
+        with shim.running(False) as module:
+            return module.tables(as_tensor(vectors, shim.device)), backprop_vectors
+    scores, backprop_scores = scorer((vectors, states.tokens, states.symbols), is_train)
+
+    def backprop(d_scores: Any) -> Any:
+        d_vectors = backprop_scores(d_scores)[0]
+        if shim_of(scorer).module.spans:
+            d_vectors = d_vectors + _learn_spans(scorer, vectors, X.sentences, states)
+        return backprop_vectors(d_vectors)
+
+    return scores, backprop
+
+
+def _learn_spans(
+    scorer: Model, vectors: Any, sentences: Sequence[Sentence], states: GoldStates
+) -> Any:
+    """The vectors' gradient. The loss is divided by the number of states, as the actions' is."""
+    shim = shim_of(scorer)
+    inputs = as_tensor(vectors, shim.device, requires_grad=True)
+    with shim.running(True) as module:
+        loss = module.spans(inputs, np.array([len(each) for each in sentences]), states.phrases)
+        loss = loss * _SPAN_WEIGHT / len(states.actions)
+    loss.backward()
+    assert inputs.grad is not None
+    return as_array(inputs.grad, scorer.ops)

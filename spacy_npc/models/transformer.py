@@ -1,0 +1,134 @@
+"""Encode words with any Hugging Face transformer. A word's vector is the mean of its pieces'."""
+
+import json
+import re
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from spacy_npc.errors import NpcError
+from spacy_npc.kernels.layers import predict_through_kernels
+from spacy_npc.models.pieces import Splitter, Window, without_added_spaces
+
+_LAYER_NUMBER = re.compile(r"(?:^|\.)(?:layers?|block|h)\.(\d+)\.")
+_BATCH_PIECES = 1024
+_MOST_PADDING = 0.15
+
+
+class Pretrained(NamedTuple):
+    """A transformer's weights, and the plain data from which it can be rebuilt offline."""
+
+    description: dict[str, str]
+    weights: dict[str, Tensor]
+
+
+def load_tokenizer(name: str) -> str:
+    """Fetch a transformer's tokenizer, as the JSON of the `tokenizers` library."""
+    return without_added_spaces(_fetch(transformers.AutoTokenizer, name).backend_tokenizer.to_str())
+
+
+def load_pretrained(name: str, layers: int | None) -> Pretrained:
+    """Fetch a transformer, keeping only its first `layers` layers unless that is None."""
+    config = _fetch(transformers.AutoConfig, name)
+    if config.is_encoder_decoder:
+        raise NpcError(f"'{name}' has a decoder. Name an encoder, such as FacebookAI/roberta-base.")
+    if layers is not None:
+        if not 0 < layers <= config.num_hidden_layers:
+            raise NpcError(
+                f"'{name}' has {config.num_hidden_layers} layers, so {layers} cannot be kept. "
+                "Lower `layers`, or set it to null for all."
+            )
+        config.num_hidden_layers = layers
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[:layers]
+    model = _fetch(transformers.AutoModel, name, config=config, use_safetensors=True)
+    description = {"config": config.to_json_string(), "tokenizer": load_tokenizer(name)}
+    return Pretrained(description, model.state_dict())
+
+
+def load_word_embeddings(name: str) -> tuple[list[str], Tensor]:
+    """Fetch the words that are one piece each, in the tokenizer's order, and their embeddings."""
+    tokenizer = _fetch(transformers.AutoTokenizer, name).backend_tokenizer
+    tokenizer.no_padding()
+    model = _fetch(transformers.AutoModel, name, use_safetensors=True)
+    pieces = {}
+    for piece in range(tokenizer.get_vocab_size()):
+        word = tokenizer.decode([piece]).strip()
+        if word.isalpha() and tokenizer.encode(f" {word}", add_special_tokens=False).ids == [piece]:
+            pieces[word] = piece
+    return list(pieces), model.get_input_embeddings().weight.detach().float()[list(pieces.values())]
+
+
+def _fetch(kind: Any, name: str, **options: Any) -> Any:
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # it lists each weight of the unused layers
+    try:
+        return kind.from_pretrained(name, **options)
+    except (OSError, ValueError) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise NpcError(
+            f"The transformer '{name}' cannot be loaded: {cause} Name a model on the Hugging Face "
+            "Hub, or a folder, that has safetensors weights."
+        ) from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+class TransformerEncoder(nn.Module):
+    is_transformer = True
+
+    def __init__(
+        self, *, config: str, tokenizer: str, window: int, frozen_layers: int, dropout: float
+    ) -> None:
+        super().__init__()
+        settings = json.loads(config)
+        rates = [key for key, value in settings.items() if "drop" in key and value is not None]
+        described = transformers.AutoConfig.for_model(**settings | dict.fromkeys(rates, dropout))
+        self.transformer = transformers.AutoModel.from_config(described).float()
+        predict_through_kernels(self.transformer)
+        self.splitter = Splitter(tokenizer)
+        self.width = described.hidden_size
+        self.padding = described.pad_token_id or 0
+        # RoBERTa's positions count from 2.
+        self.window = min(window, getattr(described, "max_position_embeddings", window + 2) - 2)
+        for name, parameter in self.transformer.named_parameters():
+            layer = _LAYER_NUMBER.search(name)
+            frozen = int(layer[1]) < frozen_layers if layer else "embed" in name
+            parameter.requires_grad_(not frozen and "pooler" not in name)
+
+    def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
+        """Encode the sentences, giving one row for each of their words."""
+        *firsts, count = accumulate(map(len, sentences), initial=0)
+        windows = [
+            window
+            for words, first in zip(sentences, firsts)
+            for window in self.splitter.windows(words, self.window, first)
+        ]
+        vectors, owners = map(torch.cat, zip(*map(self._read, self._groups(windows))))
+        totals = vectors.new_zeros(count, self.width).index_add(0, owners, vectors)
+        return totals / owners.bincount(minlength=count)[:, None]
+
+    def _groups(self, windows: list[Window]) -> list[list[Window]]:
+        """Group windows by length. A training batch stays whole, since its batcher did that."""
+        groups: list[list[Window]] = []
+        for window in sorted(windows, key=lambda each: -len(each.pieces)):
+            longest = len(groups[-1][0].pieces) if groups else 0
+            padded = longest * len(groups[-1]) if groups else _BATCH_PIECES
+            wasteful = len(window.pieces) < (1 - _MOST_PADDING) * longest and not self.training
+            if padded >= _BATCH_PIECES or (wasteful and padded >= _BATCH_PIECES / 4):
+                groups.append([])
+            groups[-1].append(window)
+        return groups
+
+    def _read(self, windows: list[Window]) -> tuple[Tensor, Tensor]:
+        """Encode a group of windows, giving the vector and the word of each piece that they own."""
+        size, device = len(windows[0].pieces), self.transformer.device
+        pieces = [each.pieces + [self.padding] * (size - len(each.pieces)) for each in windows]
+        owners = [each.owners + [-2] * (size - len(each.owners)) for each in windows]
+        ids, words = (torch.tensor(each, device=device) for each in (pieces, owners))
+        states = self.transformer(input_ids=ids, attention_mask=words != -2).last_hidden_state
+        return states[words >= 0], words[words >= 0]

@@ -1,1 +1,0 @@
-"""What plugs into spaCy: factories, corpus readers, scoring, loading, saving and settings."""

@@ -1,1 +1,0 @@
-"""Thinc architectures, with the torch layer, optimizers and word vectors that they use."""

@@ -1,0 +1,1 @@
+"""Questions that are asked of a tree: patterns, roles, splitting, noun chunks and complexity."""

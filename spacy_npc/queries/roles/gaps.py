@@ -1,0 +1,199 @@
+"""Putting a moved phrase back in its role: "What" in "What did she eat?" is the object of "eat".
+
+Linguists call the moved phrase the filler, and the place that it left the gap. The gap is the first
+place, going down through complement clauses, where a subject or an object is missing.
+"""
+
+from collections.abc import Iterator
+
+from spacy_npc.queries.roles import lexicon
+from spacy_npc.queries.roles.frames import Clause, Frame, Frames
+from spacy_npc.queries.roles.nodes import (
+    CLAUSES,
+    Node,
+    Role,
+    without_edge_punctuation,
+)
+
+_WH_PHRASES = ("WHNP", "WHADVP", "WHPP", "WHADJP")
+_MODIFYING_CLAUSES = frozenset({"SBAR", "VP", "RRC", "S"})
+_NOUN_PHRASES = frozenset({"NP", "NML", "NX"})
+
+
+class Gaps:
+    """Fills the gaps of one tree, in the frames that it is given."""
+
+    def __init__(self, frames: Frames) -> None:
+        self._frames = frames
+        self._antecedents: dict[Node, Role | None] = {}
+        # Each clause is searched once, which keeps the time linear.
+        self._searched: set[Node] = set()
+
+    def antecedent(self, clause: Node) -> Role | None:
+        """Return the noun phrase that a relative clause modifies, without any of its clauses."""
+        parent = clause.parent
+        while parent is not None and parent.label in (clause.label, "RRC", "UCP", "PRN"):
+            parent = parent.parent
+        if parent is None or parent.label not in _NOUN_PHRASES:
+            return None
+        if parent not in self._antecedents:
+            self._antecedents[parent] = _before_clauses(parent, clause)
+        return self._antecedents[parent]
+
+    def fill_from(self, wrapper: Node) -> None:
+        """Fill the gap of an SBAR or SBARQ, if it is a question or a relative clause."""
+        phrase, noun = wrapper.child(*_WH_PHRASES), self.antecedent(wrapper)
+        bodies = [each for each in wrapper.children if each.label in CLAUSES]
+        if not bodies and wrapper in self._frames.clauses:
+            bodies = [wrapper]
+        if phrase is None:
+            if noun is not None and wrapper.label == "SBAR":
+                self._fill_without_pronoun(wrapper, bodies, noun)
+            return
+        word = self._frames.lone_word(phrase)
+        if phrase.label == "WHPP":
+            self._add_fronted_preposition(phrase, bodies, noun)
+        elif phrase.label != "WHNP":
+            self._add_as_predicate(phrase, bodies)
+        elif noun and word in lexicon.RELATIVE_PRONOUNS:
+            self.fill(bodies, noun, is_unlikely=word == "that" and self._is_unlikely_object(noun))
+        else:
+            filler = Role.of(phrase)
+            self.fill(bodies, filler, is_unlikely=self._is_unlikely_object(filler))
+
+    def _fill_without_pronoun(self, wrapper: Node, bodies: list[Node], noun: Role) -> None:
+        """Handle "the cake she ate" and "a cake to eat", but not "the fact that she ate"."""
+        opener = wrapper.children[0].word
+        if opener not in ("", "that", "for", *lexicon.RELATIVE_PRONOUNS):
+            return
+        # The Penn Treebank puts a noun's complement beside the noun, and not beside its phrase.
+        is_complement = opener == "that" and noun.node.bracket is None
+        is_unlikely = is_complement or self._is_unlikely_object(noun)
+        if not self.fill(bodies, noun, is_unlikely=is_unlikely) and not is_unlikely:
+            for clause in self._clauses_in(bodies):  # "the first to arrive"
+                clause.subject = clause.subject or noun
+
+    def fill(self, bodies: list[Node], filler: Role, *, is_unlikely: bool = False) -> bool:
+        """Put the filler in the gap of each clause, and return whether there was any.
+
+        An unlikely object, such as "the day" or "the fact", goes only where something must be.
+        """
+        is_filled, passed = False, []
+        pending = list(self._clauses_in(bodies))
+        while pending:
+            clause = pending.pop()
+            if clause.node in self._searched:
+                continue
+            self._searched.add(clause.node)
+            if clause.subject is None and clause.is_finite:
+                clause.subject, is_filled = filler, True
+                continue
+            for frame in clause.frames:
+                if self._fill_preposition(frame, filler):
+                    is_filled = True
+                elif inner := self._clauses_to_search(frame):
+                    pending += inner
+                    if not frame.objects and _lacks_subject(inner[0]):
+                        passed.append(frame)
+                elif not is_unlikely or frame.verb.word in lexicon.NEEDING_OBJECTS:
+                    is_filled |= _fill_verb(frame, filler)
+        # Where the infinitive lacks nothing, the gap was before it: "a man I trust to do it".
+        return is_filled or (bool(passed) and not is_unlikely and _fill_verb(passed[-1], filler))
+
+    def _fill_preposition(self, frame: Frame, filler: Role) -> bool:
+        """Fill a stranded preposition: the verb's own, or one that ends its object or predicate."""
+        roles = [*frame.objects[-1:], *filter(None, [frame.predicate])]
+        last = [self._frames.leaves[role.end - 1] for role in roles]
+        for word in [*frame.stranded, *filter(_is_stranded, last)]:
+            frame.prepositional.append((word, filler))
+            frame.stranded.clear()
+            return True
+        return False
+
+    def _clauses_to_search(self, frame: Frame) -> list[Clause]:
+        """Return the clauses below a verb that hold the gap, or none if the verb itself does."""
+        word, lacks_object = frame.verb.word, not frame.objects and not frame.is_passive
+        bodies = [each for each in frame.complements if each.start > frame.verb.start]
+        if frame.predicate and frame.predicate.node.label == "ADJP":  # "what she is able to do"
+            family = frame.predicate.node.children
+            bodies += [each for each in family if each.label in ("S", "SBAR")]
+        clauses = list(self._clauses_in(bodies[:1]))
+        is_open = bool(clauses) and _lacks_subject(clauses[0])
+        if lacks_object and is_open and word in lexicon.OBJECT_BEFORE_INFINITIVE:
+            return []
+        return [clause for clause in clauses if clause.frames]
+
+    def _clauses_in(self, nodes: list[Node]) -> Iterator[Clause]:
+        """Yield the nodes' clauses, from within SBARs and coordinations that have no filler."""
+        pending = nodes[::-1]
+        while pending:
+            node = pending.pop()
+            clause = self._frames.clauses.get(node)
+            if clause is not None and (clause.frames or clause.subject):
+                yield clause
+            elif not node.child(*_WH_PHRASES):
+                inner = [each for each in node.children if each.label in CLAUSES | {"SBAR"}]
+                pending += [each for each in reversed(inner) if not each.is_adverbial]
+
+    def _add_fronted_preposition(self, phrase: Node, bodies: list[Node], noun: Role | None) -> None:
+        """Handle "the house in which she lives" and "To whom did she write?"."""
+        preposition, inner = phrase.child("IN", "TO"), phrase.child("WHNP")
+        if preposition is not None and inner is not None:
+            role = noun if noun and inner.end - inner.start == 1 else Role.of(inner)
+            for clause in self._clauses_in(bodies):
+                for frame in clause.frames:
+                    frame.prepositional.append((preposition, role))
+
+    def _add_as_predicate(self, phrase: Node, bodies: list[Node]) -> None:
+        """Handle "How old does she look?" and "Where is she?"."""
+        copulas = lexicon.LINKING if phrase.label == "WHADJP" else lexicon.BE
+        for clause in self._clauses_in(bodies):
+            for frame in clause.frames:
+                if frame.verb.word in copulas and not frame.complements:
+                    frame.predicate = frame.predicate or Role.of(phrase)
+
+    def _is_unlikely_object(self, noun: Role) -> bool:
+        return self._frames.leaves[noun.node.end - 1].word in lexicon.UNLIKELY_OBJECTS
+
+
+def _before_clauses(phrase: Node, first: Node) -> Role | None:
+    """Return the part of a noun phrase that comes before the clauses which modify it."""
+    run: list[Node] = []
+    for child in phrase.children:
+        if child.end > first.start or (run and child.label in _MODIFYING_CLAUSES):
+            break
+        run.append(child)
+    words = without_edge_punctuation(run)
+    if not words:
+        return None
+    nouns = [each for each in words if each.label in _NOUN_PHRASES]
+    return Role(nouns[0] if nouns else words[-1], words[0].start, words[-1].end)
+
+
+def _lacks_subject(clause: Clause) -> bool:
+    """Tell whether a clause is an infinitive or a participle without a subject."""
+    return clause.subject is None and not clause.is_finite
+
+
+def _is_stranded(word: Node) -> bool:
+    parent = word.parent
+    return parent is not None and parent.label == "PP" and word.label in ("IN", "TO", "RP")
+
+
+def _fill_verb(frame: Frame, filler: Role) -> bool:
+    """Make the filler the verb's predicate or object, if the verb has room for one."""
+    word = frame.verb.word
+    if word in lexicon.COPULAS:
+        if frame.predicate is None:
+            frame.predicate = filler
+            return True
+        if frame.clause.own_subject is None:
+            frame.clause.subject = filler
+        return False
+    has_recipient = any(each.word == "to" for each, _ in frame.prepositional)
+    takes_two = word in lexicon.DITRANSITIVE and not has_recipient
+    room = 2 if takes_two else 0 if word in lexicon.INTRANSITIVE else 1
+    if len(frame.objects) + frame.is_passive >= room:
+        return False
+    frame.objects.append(filler)
+    return True

@@ -1,0 +1,94 @@
+"""Read gold trees as spaCy examples. spaCy's own corpus drops trees when it cuts up Docs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import DocBin
+from spacy.training import Example
+from spacy.vocab import Vocab
+
+from spacy_npc.doc import storage
+from spacy_npc.doc.building import doc_from_trees, doc_from_words
+from spacy_npc.errors import NpcError
+from spacy_npc.trees.reading import read_trees
+from spacy_npc.trees.tree import Tree
+
+SpacyAugmenter = Callable[[Language, Example], Iterable[Example]]
+
+# The key in a gold Doc's user data for the mark of the treebank that it comes from.
+SOURCE_MARK = "npc_source_mark"
+
+NO_GOLD_TREES = (
+    "Trees are kept in a Doc's user data, which a DocBin drops unless it is made with "
+    "DocBin(store_user_data=True). Set doc._.parse and save that way, or use `spacy-npc convert "
+    "--to spacy`, and read the corpus with spacy_npc.TreeCorpus.v1."
+)
+
+
+@dataclass(frozen=True)
+class TreeCorpus:
+    """`spacy_npc.TreeCorpus.v1`: gives an example for each tree, with gold tokens and no tags."""
+
+    path: Path | None
+    max_length: int = 0
+    limit: int = 0
+    augmenter: SpacyAugmenter | None = None
+
+    def __call__(self, nlp: Language) -> Iterator[Example]:
+        trees = (
+            tree
+            for tree in read_gold_trees(self.path, nlp.vocab)
+            if not self.max_length or len(tree) <= self.max_length
+        )
+        for tree in islice(trees, self.limit or None):
+            example = example_of(nlp, tree)
+            yield from self.augmenter(nlp, example) if self.augmenter else [example]
+
+    def left_out(self) -> list[str]:
+        trees = read_gold_trees(self.path, Vocab()) if self.max_length else ()
+        longer = sum(len(tree) > self.max_length for tree in trees)
+        return [f"{longer:,} over {self.max_length} words"] if longer else []
+
+
+def example_of(nlp: Language, tree: Tree) -> Example:
+    return Example(doc_from_words(nlp.vocab, [tree.words]), doc_from_trees(nlp.vocab, [tree]))
+
+
+def is_placeholder(examples: Iterable[Example]) -> bool:
+    """Tell whether these are the examples that `nlp.initialize()` makes up when given none."""
+    return all([token.text for token in each.reference] == ["x", "y", "z"] for each in examples)
+
+
+def read_gold_trees(
+    path: Path | None, vocab: Vocab, *, keep_function_tags: bool = False
+) -> Iterator[Tree]:
+    """Yield the trees of a bracket file, a `.spacy` file, or a folder of either."""
+    if path is None:
+        raise NpcError("No corpus was named. Pass --paths.train FILE and --paths.dev FILE.")
+    if not path.exists():
+        raise NpcError(f"The corpus {path} does not exist. Make it with `spacy-npc prepare`.")
+    files = [path]
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
+    found, read = False, partial(read_trees, keep_function_tags=keep_function_tags)
+    for file in files:
+        for tree in _read_doc_bin(file, vocab) if file.suffix == ".spacy" else read(file):
+            found = True
+            yield tree
+    if not found:
+        raise NpcError(f"No gold trees were found in {path}. Name a file of bracketed trees.")
+
+
+def _read_doc_bin(file: Path, vocab: Vocab) -> list[Tree]:
+    try:
+        docs = DocBin().from_disk(file).get_docs(vocab)
+    except (ValueError, KeyError) as error:
+        raise NpcError(f"{file} is not a readable DocBin ({error}). Convert it again.") from None
+    trees = [placed.analysis.best for doc in docs for placed in storage.read_all(doc)]
+    if not trees:
+        raise NpcError(f"No gold trees were found in {file}. {NO_GOLD_TREES}")
+    return trees

@@ -1,0 +1,105 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import gold_doc
+from tests.queries.test_complexity import COOK, LEFT, SAID
+
+CHINESE = "(IP (NP (PN 我们)) (VP (VV 回家)) (PU 。))"
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    for name, text in {"a": f"{COOK}\n{SAID}\n", "b": "", "c": "(NP (NN Tea))\n"}.items():
+        Path(f"in/{name}.trees").write_text(text)
+
+
+def table(result, *columns):
+    assert result.code == 0, result.err
+    rows = csv.DictReader(result.out.splitlines())
+    return ["|".join(row[column] for column in columns) for row in rows]
+
+
+def test_a_row_for_each_file_with_empty_cells_where_nothing_divides(cli, no_pipeline):
+    assert table(cli("measure", "in"), "file", "W", "C", "MLC", "yngve_max") == [
+        "in/a.trees|13|3|4.3333|2",
+        "in/b.trees|0|0||",
+        "in/c.trees|1|0||0",
+    ]
+
+
+def test_the_command_and_the_method_agree(cli):
+    assert cli("measure", "in/a.trees", "-o", "out.jsonl").code == 0
+    row = json.loads(Path("out.jsonl").read_text())
+    assert row.pop("file") == "in/a.trees"
+    assert row == pytest.approx(gold_doc(COOK, SAID)._.parse.complexity(), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "columns", "expected"),
+    [
+        (["--by", "record"], "id W", "1|8 2|5"),
+        (["--by", "sentence"], "sentence DC", "1|0 2|1"),
+        (
+            ["--by", "word"],
+            "word yngve",
+            "She|1 was|1 a|2 cook|1 in|1 a|2 school|1 cafeteria|0 I|1",
+        ),
+        (["--list", "DC"], "sentence count label text", "2|DC|SBAR|that we left"),
+        (["--list", "dc,cn"], "text", "a cook in a school cafeteria that we left that we left"),
+    ],
+)
+def test_other_rows(cli, options, columns, expected):
+    rows = table(cli("measure", "in/a.trees", *options), *columns.split())
+    assert " ".join(rows).startswith(expected)
+
+
+def test_a_listing_has_as_many_rows_as_its_count(cli):
+    names = ["W", "S", "VP", "C", "T", "DC", "CT", "CP", "CN"]
+    listed = table(cli("measure", "in/a.trees", "--list", ",".join(names)), "count")
+    counts = "|".join(str(listed.count(name)) for name in names)
+    assert table(cli("measure", "in/a.trees"), *names) == [counts]
+
+
+def test_a_count_can_be_redefined(cli):
+    Path("in/mine.txt").write_text("C: NP < NN\n")
+    rows = table(cli("measure", "in", "--patterns", "in/mine.txt"), "C", "T", "MLC")
+    assert rows == ["2|2|6.5", "0|0|", "1|0|1.0"]
+    Path("in/mine.txt").write_text("clauses: S\n")
+    assert "'clauses'" in cli("measure", "in", "--patterns", "in/mine.txt").err
+
+
+def test_other_languages_lose_the_english_columns(cli):
+    result = cli("measure", "--lang", "zh", stdin=CHINESE)
+    assert result.out.startswith("file,W,S,MLS,depth_mean,")
+    assert "C/T" in result.err
+    assert "--lang" in cli("measure", stdin=CHINESE).err
+    assert cli("measure", stdin=LEFT).err == ""
+
+
+@pytest.mark.parametrize(
+    "options", [["--list", "MLT"], ["--list", "C", "--by", "word"], ["-o", "out.xlsx"]]
+)
+def test_what_cannot_be_done_is_refused(cli, options):
+    result = cli("measure", "in", *options)
+    assert (result.code, result.out) == (1, "")
+    assert options[-1] in result.err or "--by" in result.err
+
+
+def test_a_tree_that_is_too_large_is_skipped_and_the_rest_measured(cli, monkeypatch):
+    monkeypatch.setattr("spacy_npc.queries.patterns.nodes.MAX_NODES", 20)
+    result = cli("measure", "in/a.trees")
+    assert result.code == 3
+    assert "in/a.trees,5,1," in result.out
+
+
+def test_text_is_parsed_first(cli, loaded):
+    Path("essays.csv").write_text(
+        "id,essay\nann,We left because it rained. It stopped.\nbo,I ran.\n"
+    )
+    result = cli("measure", "essays.csv", "--field", "essay", "--by", "record")
+    assert table(result, "id", "S", "C", "DC") == ["ann|2|3|1", "bo|1|1|0"]
