@@ -16,8 +16,7 @@ import torch
 from spacy.tokens import Doc
 
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
-from spacy_npc.scoring.brackets import Counts, score_trees
-from spacy_npc.scoring.functions import score_functions
+from spacy_npc.scoring.brackets import Counts, score_functions, score_trees
 from spacy_npc.trees.functions import split_functions
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree

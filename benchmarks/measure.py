@@ -120,8 +120,8 @@ def product_rates() -> dict[str, float]:
 def encoder_rate(name: str, sentences: Sentences) -> float:
     """Billions of useful multiply-adds a second, from words to their vectors: one for each weight
     of a layer that a word or piece goes through."""
+    from spacy_npc.models.batching import batches_by_length
     from spacy_npc.models.torch_layer import shim_of
-    from spacy_npc.trees.batching import batches_by_length
 
     nlp = spacy.blank("en")
     parser = nlp.add_pipe("npc_parser", config={"pretrained": name})

@@ -17,8 +17,7 @@ if TYPE_CHECKING:
         enable_benepar_extensions,
     )
     from spacy_npc.components.function_member import member
-    from spacy_npc.doc.constituents import Constituent, smallest_constituent
-    from spacy_npc.doc.glossary import explain
+    from spacy_npc.doc.constituents import Constituent, explain, smallest_constituent
 
 __all__ = [
     "Constituent",
@@ -40,7 +39,7 @@ _HOMES = {
     "enable_benepar_extensions": "benepar.extensions",
     "combine": "api",
     "evaluate": "api",
-    "explain": "doc.glossary",
+    "explain": "doc.constituents",
     "member": "components.function_member",
     "smallest_constituent": "doc.constituents",
 }

@@ -69,7 +69,7 @@ class Job:
         """Give each record's outcome. If the batch fails, its records are tried one at a time."""
         from spacy_npc.doc.extensions import register_extensions
 
-        register_extensions(force=False)
+        register_extensions(required=False)
         if "nlp" in vars(self) and len(self.nlp.vocab) > self._vocabulary_limit:
             del self.nlp
         try:

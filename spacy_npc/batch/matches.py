@@ -10,8 +10,7 @@ from spacy_npc.batch.searched_trees import TreeInText
 from spacy_npc.errors import NpcError
 from spacy_npc.io.files import display_name
 from spacy_npc.trees.functions import functions_of, join_functions
-from spacy_npc.trees.tree import ROOT_INDEX, Child
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import ROOT_INDEX, Child, format_tree
 
 MATCH_COLUMNS = ("file", "id", "tree", "pattern", "label", "text")
 

@@ -10,8 +10,7 @@ from spacy_npc.batch.chunks import Chunk, Encoder
 from spacy_npc.batch.inputs.records import Record, json_line
 from spacy_npc.errors import warn
 from spacy_npc.trees.functions import join_functions
-from spacy_npc.trees.tree import ROOT_INDEX, ROOT_LABEL, Child, Tree
-from spacy_npc.trees.writing import escape
+from spacy_npc.trees.tree import ROOT_INDEX, ROOT_LABEL, Child, Tree, escape
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc

@@ -14,8 +14,8 @@ from spacy.tokens import Doc
 
 from spacy_npc.benepar.compat import EXTENSIONS_MODULE, replace_lambda_getters
 from spacy_npc.doc import storage
-from spacy_npc.doc.annotating import warn_of_gaps
 from spacy_npc.doc.sentences import Sentence, sentences_of
+from spacy_npc.doc.storage import warn_of_gaps
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.cleaning import ROOT_LABELS
 from spacy_npc.trees.tree import UNKNOWN_TAG, Bracket, Tree, is_well_formed

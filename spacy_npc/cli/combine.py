@@ -18,8 +18,7 @@ from spacy_npc.io.files import display_name, open_output
 from spacy_npc.io.outputs import format_by_name
 from spacy_npc.io.paths import require_apart
 from spacy_npc.trees.functions import join_functions, split_functions
-from spacy_npc.trees.tree import Tree
-from spacy_npc.trees.writing import FAILED_PARSE
+from spacy_npc.trees.tree import FAILED_PARSE, Tree
 
 _JSON_VERSION = 1
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -19,11 +19,18 @@ from spacy_npc.errors import NpcError, warn
 from spacy_npc.io.files import STANDARD_STREAM, display_name, open_output, replacing
 from spacy_npc.io.outputs import format_by_name
 from spacy_npc.io.paths import require_apart
-from spacy_npc.render.drawing import as_shown
-from spacy_npc.render.galleries import Figure, Section, as_latex, as_page, as_picture, as_text
-
-if TYPE_CHECKING:
-    from spacy_npc.render.marking import ParsedSentence
+from spacy_npc.render.drawing import as_shown, to_png
+from spacy_npc.render.galleries import (
+    Figure,
+    ParsedSentence,
+    Section,
+    as_latex,
+    as_page,
+    as_picture,
+    as_text,
+    has_disagreement,
+    marked,
+)
 
 _RANGE = re.compile(r"\s*([0-9]{1,12})(?:-([0-9]{1,12}))?\s*")
 _COLUMNS_OF_A_FILE = 100
@@ -111,7 +118,6 @@ def draw(
         sentences_of_members,
         trees_and_members,
     )
-    from spacy_npc.render.marking import has_disagreement, marked
 
     files = files or [STANDARD_STREAM]
     to = to or _format_of(output)
@@ -168,8 +174,6 @@ def _write(sections: list[Section], to: Format, output: Path | None) -> None:
         return
     if on_screen:
         raise NpcError("A terminal cannot show a PNG. Name a file with --output.")
-    from spacy_npc.render.png import to_png
-
     image = to_png(as_picture(sections))
     if output is None or to_stdout:
         sys.stdout.buffer.write(image)
@@ -195,9 +199,7 @@ def _read_ranges(text: str) -> list[range]:
     return ranges
 
 
-def _numbered(
-    sentences: Iterable["ParsedSentence"], ranges: list[range]
-) -> Iterator["ParsedSentence"]:
+def _numbered(sentences: Iterable[ParsedSentence], ranges: list[range]) -> Iterator[ParsedSentence]:
     """Yield the sentences with these numbers, and read no further than the last of them."""
     last = max(each[-1] for each in ranges)
     for sentence in sentences:

@@ -10,10 +10,14 @@ from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.io.files import STANDARD_STREAM, display_name, write_text
 from spacy_npc.io.outputs import wants_json
 from spacy_npc.io.paths import require_apart
-from spacy_npc.scoring.evalb import score_files
-from spacy_npc.scoring.functions import format_functions
-from spacy_npc.scoring.params import read_params
-from spacy_npc.scoring.reports import format_evalb, format_table, score_output, versioned_summary
+from spacy_npc.scoring.evalb import read_params, score_files
+from spacy_npc.scoring.reports import (
+    format_evalb,
+    format_functions,
+    format_table,
+    score_output,
+    versioned_summary,
+)
 from spacy_npc.trees.parallel import ParserOutput, require_one_stream
 
 

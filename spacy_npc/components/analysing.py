@@ -14,11 +14,10 @@ from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.components.msgpack_registries import remember_msgpack_registries
 from spacy_npc.components.saving import SavedAsFiles
 from spacy_npc.components.threads import leave_threads_behind_at_fork
-from spacy_npc.doc.annotating import annotate_as_member, warn_of_gaps
 from spacy_npc.doc.sentences import Sentence, sentences_of
+from spacy_npc.doc.storage import annotate_as_member, warn_of_gaps
 from spacy_npc.errors import warn
-from spacy_npc.trees.analysis import Analysis
-from spacy_npc.trees.reshaping import join_trees
+from spacy_npc.trees.analysis import Analysis, join_trees
 
 # None is a failure on that sentence.
 Analyse = Callable[[Sequence[Sentence]], Sequence[Analysis | None]]

@@ -25,8 +25,8 @@ from spacy_npc.components.members import Members, Parses
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.components.saving import FIRST_USE, SavedFiles, settings_file
 from spacy_npc.doc import storage
-from spacy_npc.doc.annotating import annotate
 from spacy_npc.doc.sentences import fill_sentence_starts
+from spacy_npc.doc.storage import annotate
 from spacy_npc.errors import NpcError
 from spacy_npc.io.bundled import bundled_combiner
 from spacy_npc.trees.heads import with_heads_of

@@ -13,7 +13,7 @@ from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import warn
 from spacy_npc.scoring.brackets import Counts, compare
-from spacy_npc.trees.reshaping import join_trees, word_edges
+from spacy_npc.trees.analysis import join_trees, word_edges
 from spacy_npc.trees.tree import UNKNOWN_TAG, Bracket, Tree
 
 

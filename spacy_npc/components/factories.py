@@ -20,7 +20,7 @@ from spacy_npc.components.member_lookup import MEMBER_MARK
 from spacy_npc.doc.extensions import register_extensions
 
 # Not forced until one of our components is built, but enough to read stored Docs.
-register_extensions(force=False)
+register_extensions(required=False)
 mend_benepar_when_used()
 
 _SCORER = {"@scorers": "spacy_npc.parse_scorer.v1"}

@@ -18,12 +18,12 @@ from spacy_npc.components.saving import FIRST_USE, SETTINGS_FILE, SavedFiles, se
 from spacy_npc.doc import storage
 from spacy_npc.errors import NpcError
 from spacy_npc.io.bundled import bundled_folder
+from spacy_npc.models.batching import batches_by_length
 from spacy_npc.models.function_tagger import Sample
 from spacy_npc.models.torch_layer import shim_of
-from spacy_npc.scoring.functions import right_functions
+from spacy_npc.scoring.brackets import right_functions
 from spacy_npc.training.function_corpus import tree_pairs
 from spacy_npc.training.tree_corpus import is_placeholder
-from spacy_npc.trees.batching import batches_by_length
 from spacy_npc.trees.functions import functions_of
 from spacy_npc.trees.heads import load_head_rules, rules_for_language
 from spacy_npc.trees.tree import Functions, Tree

@@ -18,8 +18,8 @@ from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.components.saving import FIRST_USE, SavedFiles
 from spacy_npc.components.tag_binding import tags_bind
 from spacy_npc.doc import storage
-from spacy_npc.doc.annotating import warn_of_gaps
 from spacy_npc.doc.sentences import Sentence, find_sentences
+from spacy_npc.doc.storage import warn_of_gaps
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.io.bundled import (
     DEFAULT_LANGUAGE,

@@ -20,19 +20,19 @@ from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.components.saving import FIRST_USE, SETTINGS_FILE, SavedFiles, settings_file
 from spacy_npc.components.tag_binding import tags_bind
 from spacy_npc.components.threads import gains_from_threads, map_in_threads
-from spacy_npc.doc.annotating import annotate_as_member, given_tags
 from spacy_npc.doc.languages import warn_of_other_language
 from spacy_npc.doc.sentences import Sentence
+from spacy_npc.doc.storage import annotate_as_member, given_tags
 from spacy_npc.doc.words import merge_characters
 from spacy_npc.errors import NpcError
 from spacy_npc.io import bundled
 from spacy_npc.kernels.precision import DEFAULT_PRECISION, Precision, checked_precision
+from spacy_npc.models.batching import batches_by_length
 from spacy_npc.models.shift_reduce import ParserInput
 from spacy_npc.models.torch_layer import set_precision, shim_of
 from spacy_npc.parser.actions import Actions
 from spacy_npc.parser.decoding import SearchSettings, decode
 from spacy_npc.trees.analysis import Analysis
-from spacy_npc.trees.batching import batches_by_length
 from spacy_npc.trees.binarising import Binarisation
 from spacy_npc.trees.heads import HeadRules, load_head_rules
 from spacy_npc.trees.paired_marks import with_whole_pairs

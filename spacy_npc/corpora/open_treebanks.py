@@ -13,8 +13,13 @@ from spacy_npc.corpora.pinned import PinnedFiles
 from spacy_npc.corpora.repairs.rules import format_counts, repair
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line
 from spacy_npc.errors import NpcWarning
-from spacy_npc.trees.cleaning import keep_words, strip_function_tags
-from spacy_npc.trees.functions import join_functions, split_functions, split_label
+from spacy_npc.trees.cleaning import keep_words
+from spacy_npc.trees.functions import (
+    join_functions,
+    split_functions,
+    split_label,
+    strip_function_tags,
+)
 from spacy_npc.trees.tree import Tree
 
 # GUM has no NML, and only CRAFT has the others.

@@ -13,8 +13,7 @@ from spacy_npc.io.files import display_name
 from spacy_npc.io.paths import FileKind, find_files
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import read_tree_text, scan_trees
-from spacy_npc.trees.tree import Tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import Tree, format_tree
 
 _NOT_TREES = re.compile(
     r"(?:readme|licen[cs]e|copying|changelog|changes|citation|thumbs\.db)\b.*"

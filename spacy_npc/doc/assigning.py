@@ -13,14 +13,13 @@ from spacy.tokens import Doc
 
 from spacy_npc.combiner.voting import vote
 from spacy_npc.doc import storage
-from spacy_npc.doc.annotating import warn_of_gaps
 from spacy_npc.doc.constituents import Constituent
 from spacy_npc.doc.sentences import Sentence, fill_sentence_starts, sentences_of
+from spacy_npc.doc.storage import warn_of_gaps
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.cleaning import clean
-from spacy_npc.trees.nltk_trees import from_nltk
-from spacy_npc.trees.reading import scan_trees
+from spacy_npc.trees.reading import from_nltk, scan_trees
 from spacy_npc.trees.spelling import plain_spelling, same_word
 from spacy_npc.trees.tree import Bracket, Tree
 

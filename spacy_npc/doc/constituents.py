@@ -1,25 +1,121 @@
 """`Constituent`, through which users read the trees that are stored on a Doc."""
 
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from spacy.glossary import GLOSSARY
 from spacy.tokens import Span, Token
 
 from spacy_npc.doc import storage
-from spacy_npc.doc.glossary import explain
-from spacy_npc.doc.printing import PrintableNode
 from spacy_npc.doc.propositions import Proposition, propositions_within
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.doc.text_tools import TextTools
-from spacy_npc.doc.tree_view import TreeView
 from spacy_npc.errors import NpcError, warn
+from spacy_npc.io.files import read_lines
+from spacy_npc.queries.roles import Roles
 from spacy_npc.queries.roles.conjuncts import find_conjuncts
 from spacy_npc.queries.roles.nodes import Node
 from spacy_npc.trees.analysis import Analysis
-from spacy_npc.trees.functions import label_matches, split_label
-from spacy_npc.trees.tree import ROOT_INDEX, Child, Tree, preorder
+from spacy_npc.trees.functions import functions_of, join_functions, label_matches, split_label
+from spacy_npc.trees.heads import find_heads, rules_for_language
+from spacy_npc.trees.tree import (
+    ROOT_INDEX,
+    ROOT_LABEL,
+    Bracket,
+    Child,
+    Functions,
+    Tree,
+    format_tree,
+    is_well_formed,
+    numbered,
+    preorder,
+    to_nltk,
+)
+
+if TYPE_CHECKING:
+    import nltk
+
+    from spacy_npc.queries.patterns.nodes import Nodes
+    from spacy_npc.render.latex import Package
 
 Which = Literal["all", "outermost", "innermost"]
+
+_GLOSSARIES = Path(__file__).parents[1] / "trees" / "glossaries"
+
+
+class TreeView:
+    """One tree of a sentence, with its parents, heads and roles, each computed at first use."""
+
+    def __init__(self, sentence: Sentence, analysis: Analysis, rank: int = 0) -> None:
+        self.sentence = sentence
+        self.analysis = analysis
+        self.tree = analysis.tree(rank)
+        if not is_well_formed(self.tree):
+            raise storage.damaged(f"the sentence {sentence.describe()}", "brackets cross")
+
+    @property
+    def root(self) -> Child:
+        return Child(ROOT_LABEL, 0, len(self.tree), ROOT_INDEX)
+
+    def leaf(self, position: int) -> Child:
+        return Child(self.tree.tags[position], position, position + 1, None)
+
+    def around(self, start: int, end: int) -> list[Child]:
+        """Return the nodes that hold these words, from the root down."""
+        phrases = [
+            Child(*bracket, index)
+            for index, bracket in enumerate(self.tree.brackets)
+            if bracket[1] <= start and end <= bracket[2]
+        ]
+        return [self.root, *phrases, *([self.leaf(start)] if end == start + 1 else [])]
+
+    @cached_property
+    def children(self) -> list[list[Child]]:
+        return self.tree.children()
+
+    @cached_property
+    def parents(self) -> dict[Child, Child]:
+        nodes = [Child(*bracket, index) for index, bracket in enumerate(self.tree.brackets)]
+        nodes.append(self.root)
+        return {child: node for node, family in zip(nodes, self.children) for child in family}
+
+    @cached_property
+    def heads(self) -> list[int]:
+        return find_heads(self.tree, rules_for_language(self.sentence.doc.lang_))
+
+    @cached_property
+    def functions(self) -> tuple[Functions, ...]:
+        """Each phrase's function tags. The root's come last, which is at `ROOT_INDEX`."""
+        return (*functions_of(self.tree), ())
+
+    @cached_property
+    def roles(self) -> Roles:
+        return Roles(self.tree, is_english=self.sentence.doc.lang_ == "en")
+
+    @cached_property
+    def nodes(self) -> "Nodes":
+        from spacy_npc.queries.patterns.nodes import Nodes
+
+        return Nodes(self.tree, rules_for_language(self.sentence.doc.lang_))
+
+    @cached_property
+    def keys(self) -> list[tuple[Bracket, int]]:
+        """A key for each phrase, by which it is found in the members' trees."""
+        return numbered(self.tree.brackets)
+
+    @cached_property
+    def members(self) -> dict[str, Tree]:
+        return {name: each.best for name, each in storage.read_members_at(self.sentence).items()}
+
+    @cached_property
+    def proposers(self) -> dict[tuple[Bracket, int], tuple[str, ...]]:
+        proposers: dict[tuple[Bracket, int], tuple[str, ...]] = {}
+        for name, tree in self.members.items():
+            for key in numbered(tree.brackets):
+                proposers[key] = (*proposers.get(key, ()), name)
+        return proposers
 
 
 class Disagreement(NamedTuple):
@@ -31,18 +127,22 @@ class Disagreement(NamedTuple):
     chosen: bool
 
 
-class Constituent(PrintableNode, TextTools):
+class Constituent(TextTools):
     """A node of a sentence's tree: the root, a phrase, or a leaf, which is a word with its tag.
 
     Like a Span, it describes the tokens as they were when it was taken from the Doc.
 
     Example:
         >>> root = nlp("Owls catch mice.")._.parse[0]
-        >>> [phrase.span.text for phrase in root.find("NP")]
+        >>> [phrase.text for phrase in root.find("NP")]
         ['Owls', 'mice']
     """
 
-    __slots__ = ()
+    __slots__ = ("_node", "_view")
+
+    def __init__(self, view: TreeView, node: Child) -> None:
+        self._view = view
+        self._node = node
 
     @property
     def label(self) -> str:
@@ -58,6 +158,11 @@ class Constituent(PrintableNode, TextTools):
     def span(self) -> Span:
         """The node's tokens, as a Span that carries its label."""
         return self._view.sentence.span(self._node.start, self._node.end, self.label)
+
+    @property
+    def text(self) -> str:
+        """The node's words as they stand in the Doc."""
+        return self.span.text
 
     @property
     def head(self) -> Token:
@@ -119,18 +224,21 @@ class Constituent(PrintableNode, TextTools):
             yield node
             pending += reversed(node.children)
 
-    def find(self, label: str, *others: str, which: Which = "all") -> list["Constituent"]:
+    def find(
+        self, label: str | Iterable[str], *others: str, which: Which = "all"
+    ) -> list["Constituent"]:
         """Return the nodes from here down that have any of the labels, in the order of `walk`.
 
         Args:
             label, others: Labels or tags, which may name function tags: "VP", "NN", "NP-SBJ".
+                A list of them will do too.
             which: Of matches that lie within one another, keep "all", only the "outermost", or
                 only the "innermost".
         """
         if which not in ("all", "outermost", "innermost"):
             raise NpcError(f"`which` cannot be {which!r}. Use 'all', 'outermost' or 'innermost'.")
         found: list[Constituent] = []
-        wanted = (label, *others)
+        wanted = labels_in(label, *others)
         tagged = [each for each in wanted if split_label(each)[1]]
         for node in self.walk():
             if node.label in wanted or (
@@ -192,7 +300,7 @@ class Constituent(PrintableNode, TextTools):
 
         A role may lie outside this node. The tree must be English, and have function tags.
         """
-        return propositions_within(self._view, self._node)
+        return propositions_within(self._view.sentence, self._view.roles, self._node)
 
     @property
     def clauses(self) -> tuple["Constituent", ...]:
@@ -306,6 +414,77 @@ class Constituent(PrintableNode, TextTools):
         extent = {"start": nodes[0]["start"], "end": nodes[0]["end"]}
         return {"text": self.span.text, **extent, "brackets": str(self), "nodes": nodes}
 
+    def brackets(self, *, functions: bool = False) -> str:
+        """Return one line of Penn Treebank brackets, such as `(NP (PRP She))`, as `str` does.
+
+        With `functions`, the labels include their function tags, as in `(NP-SBJ (PRP She))`.
+        """
+        return format_tree(self._subtree(functions), root=ROOT_LABEL if self._is_root else None)
+
+    def to_nltk(self, *, functions: bool = False) -> "nltk.Tree":
+        """Return an `nltk.Tree`. With `functions`, its labels include their function tags."""
+        root = to_nltk(self._subtree(functions))
+        return root if self._is_root else root[0]
+
+    def pretty(self, *, root: bool = True, tags: bool = True, functions: bool = False) -> str:
+        """Return a drawing in plain text, for `print`.
+
+        Args:
+            root: Whether to show the `TOP` above a whole sentence.
+            tags: Whether to show the words' part-of-speech tags.
+            functions: Whether to show function tags, as in `NP-SBJ`.
+        """
+        from spacy_npc.render.drawing import to_text
+
+        return to_text(self._shown(tags, functions), root=root and self._is_root)
+
+    def to_svg(self, *, root: bool = True, tags: bool = True, functions: bool = False) -> str:
+        """Return a drawing as the text of an SVG file. The options are those of `pretty`."""
+        from spacy_npc.render.drawing import to_svg
+
+        return to_svg(self._shown(tags, functions), root=root and self._is_root)
+
+    def to_latex(
+        self,
+        package: "Package" = "forest",
+        *,
+        root: bool = True,
+        tags: bool = True,
+        functions: bool = False,
+    ) -> str:
+        """Return LaTeX code that draws the tree. The other options are those of `pretty`.
+
+        `package` is "forest", or "qtree" for a document that loads `qtree` or `tikz-qtree`.
+        """
+        from spacy_npc.render.latex import to_latex
+
+        return to_latex(self._shown(tags, functions), package=package, root=root and self._is_root)
+
+    @property
+    def _is_root(self) -> bool:
+        return self._node.bracket == ROOT_INDEX
+
+    def _subtree(self, functions: bool) -> Tree:
+        tree = self._view.tree.subtree(self._node)
+        return join_functions(tree) if functions else tree
+
+    def _shown(self, tags: bool, functions: bool) -> Tree:
+        from spacy_npc.render.drawing import as_shown
+
+        return as_shown(self._view.tree.subtree(self._node), tags=tags, functions=functions)
+
+    def _repr_svg_(self) -> str | None:
+        try:
+            return self.to_svg()
+        except NpcError:  # too big to draw: the notebook shows the brackets
+            return None
+
+    def __str__(self) -> str:
+        return self.brackets()
+
+    def __repr__(self) -> str:
+        return str(self)
+
     def __eq__(self, other: object) -> bool:
         """Tell whether both are the same node of equal trees, at the same place in their Docs."""
         if not isinstance(other, Constituent):
@@ -319,6 +498,16 @@ class Constituent(PrintableNode, TextTools):
 
     def __hash__(self) -> int:
         return hash((self._node, self._view.sentence.tokens[0]))
+
+
+def labels_in(*given: Any) -> list[str]:
+    """Read labels that were given one by one, or in a list."""
+    is_list = [isinstance(each, Iterable) and not isinstance(each, str) for each in given]
+    labels = [e for each, many in zip(given, is_list) for e in (each if many else [each])]
+    for label in labels:
+        if not isinstance(label, str):
+            raise NpcError(f"{label!r:.60} is not a label. Give strings, such as 'NP' and 'VP'.")
+    return labels
 
 
 def root_of(sentence: Sentence, analysis: Analysis, rank: int = 0) -> Constituent:
@@ -356,3 +545,35 @@ def smallest_constituent(span: Span) -> Constituent | None:
     """
     around = constituents_around(span)
     return around[-1] if around else None
+
+
+def explain(label: str, lang: str | None = None) -> str | None:
+    """Describe a phrase label, a part-of-speech tag or a function tag in a few words.
+
+    Args:
+        label: Such as `"SBAR"`, `"NNS"` or `"-SBJ"`. A function tag needs its hyphen only where
+            spaCy has a tag of the same name: `PRP`, `LOC` and `ADV`.
+        lang: The language whose glossary is read first, since treebanks use some labels
+            differently. After it come the English one, spaCy's, and the other languages'.
+
+    Returns:
+        The description, or None if no glossary has the label.
+
+    Example:
+        >>> explain("NP-SBJ"), explain("VBP", lang="id")
+        ('noun phrase', 'passive verb')
+    """
+    if not isinstance(label, str) or not isinstance(lang, str | None):
+        raise NpcError(f"Cannot explain {label!r:.60} in {lang!r:.20}. Give strings, such as 'NP'.")
+    bare, ours = split_label(label)[0], _glossaries()
+    in_order = (ours.get(lang or "", {}), ours["en"], GLOSSARY, *ours.values())
+    return next((each[key] for key in (bare, f"-{bare}") for each in in_order if key in each), None)
+
+
+@cache
+def _glossaries() -> dict[str, dict[str, str]]:
+    def rows(file: Path) -> list[list[str]]:
+        lines = map(str.strip, read_lines(file))
+        return [line.split(maxsplit=1) for line in lines if line and not line.startswith("#")]
+
+    return {file.stem: dict(rows(file)) for file in sorted(_GLOSSARIES.glob("*.txt"))}

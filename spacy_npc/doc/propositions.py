@@ -6,8 +6,8 @@ from spacy.tokens import Span, Token
 
 from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence
-from spacy_npc.doc.tree_view import TreeView
 from spacy_npc.errors import NpcError
+from spacy_npc.queries.roles import Roles
 from spacy_npc.queries.roles.frames import Frame
 from spacy_npc.queries.roles.nodes import Node, Role
 from spacy_npc.trees.functions import functions_of
@@ -49,9 +49,9 @@ class Proposition:
     is_passive: bool
 
 
-def propositions_within(view: TreeView, node: Child) -> tuple[Proposition, ...]:
+def propositions_within(sentence: Sentence, roles: Roles, node: Child) -> tuple[Proposition, ...]:
     """Return the proposition of each verb below a node, or say what the pipeline lacks."""
-    roles, doc = view.roles, view.sentence.doc
+    doc = sentence.doc
     if not roles.is_english:
         raise NpcError(
             f"Propositions are found by rules for English, and this Doc's language is "
@@ -66,10 +66,10 @@ def propositions_within(view: TreeView, node: Child) -> tuple[Proposition, ...]:
     if frames and not roles.is_tagged and not any(any(functions_of(tree)) for tree in trees):
         raise NpcError(
             f"Propositions need function tags, such as NP-SBJ, and the tree of "
-            f"{view.sentence.describe()} has none. Add nlp.add_pipe('npc_functions') after the "
+            f"{sentence.describe()} has none. Add nlp.add_pipe('npc_functions') after the "
             "parser, or call that component on a Doc whose trees you assigned."
         )
-    return tuple([_proposition(view.sentence, frame) for frame in frames])
+    return tuple([_proposition(sentence, frame) for frame in frames])
 
 
 def _proposition(sentence: Sentence, frame: Frame) -> Proposition:

@@ -20,8 +20,8 @@ from torch.nn import functional
 
 from spacy_npc.errors import NpcError
 from spacy_npc.kernels.layers import Linear
+from spacy_npc.models.batching import batches_by_length
 from spacy_npc.models.bert_encoder import BertEncoder, Layout, mean_by_row
-from spacy_npc.trees.batching import batches_by_length
 from spacy_npc.trees.spelling import plain_spelling
 
 _LETTERS = "A-Za-zÀ-ÖØ-öø-ɏＡ-Ｚａ-ｚ"

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from spacy_npc.errors import warn
 from spacy_npc.queries.patterns.nodes import Nodes
 from spacy_npc.queries.patterns.tregex import compile_tregex
-from spacy_npc.trees.cleaning import keep_words, strip_function_tags
+from spacy_npc.trees.cleaning import keep_words
+from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.tree import ROOT_INDEX, ROOT_LABEL, Child, Tree
 
 _CLAUSE = "S|SINV|SQ < (VP <# MD|VBD|VBP|VBZ)"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from spacy_npc.trees.cleaning import strip_function_tags
+from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.tree import Child, Tree
 
 _NOUN_PHRASES = ("NP", "WHNP")

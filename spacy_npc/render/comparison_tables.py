@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from spacy_npc.render.tables import Table
-from spacy_npc.scoring.comparison import Report
-from spacy_npc.scoring.significance import FEWEST_SENTENCES
+from spacy_npc.render.pages import Table
+from spacy_npc.scoring.comparison import FEWEST_SENTENCES, Report
 
 _SHOWN_CHARACTERS = 60
 

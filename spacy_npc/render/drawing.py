@@ -1,14 +1,18 @@
-"""Draw one tree, as SVG laid out by svgling or as text by NLTK's pretty printer."""
+"""Draw one tree: as SVG laid out by svgling, as PNG by resvg, or as text by NLTK."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
+from math import isqrt
 from typing import Any, NamedTuple
 
-from spacy_npc.errors import NpcError
+from rich.cells import cell_len
+
+from spacy_npc.errors import NpcError, warn
 from spacy_npc.render.pages import markup, printable
-from spacy_npc.render.tables import display_width
 from spacy_npc.trees.functions import join_functions
 from spacy_npc.trees.tree import ROOT_LABEL, Child, Tree
 
@@ -23,6 +27,13 @@ _LEVEL_HEIGHT, _LINE_HEIGHT, _MARGIN = 36, 17, 8
 _SHARP = 'shape-rendering="crispEdges"'
 # Stands for the second column of a wide character while NLTK, which counts characters, aligns.
 _FILLER = "\0"
+
+MAX_PIXELS = 60_000_000
+
+_ZOOM = 3  # about 300 dots an inch
+# resvg knows no default font, so Linux's usual ones are named too.
+_PNG_FONTS = f"Liberation Sans, DejaVu Sans, Noto Sans, FreeSans, {FONTS}"
+_IN_NO_FONT = "\U0010fffd"
 
 
 class Mark(NamedTuple):
@@ -127,7 +138,7 @@ def text_width(text: str) -> float:
     narrow = sum(char in "fijlrtI.,:;'!|()[] " for char in text)
     broad = sum(char in "mwMW@%—" for char in text)
     capitals = sum(char.isupper() for char in text)
-    return FONT_SIZE * (0.58 * display_width(text) + 0.3 * broad + 0.16 * capitals - 0.22 * narrow)
+    return FONT_SIZE * (0.58 * cell_len(text) + 0.3 * broad + 0.16 * capitals - 0.22 * narrow)
 
 
 @contextmanager
@@ -173,7 +184,7 @@ def _mark_of(phrase: Child, marks: Sequence[Mark]) -> Mark:
 
 def _in_columns(text: str) -> str:
     text = unicodedata.normalize("NFC", printable(text))
-    return text + _FILLER * (display_width(text) - len(text))
+    return text + _FILLER * (cell_len(text) - len(text))
 
 
 def _baseline(depth: int) -> int:
@@ -194,3 +205,33 @@ def _phrase(label: str, mark: Mark, x: int, y: int) -> str:
         f'<rect x="{x - half}" y="{y - FONT_SIZE}" width="{2 * half}" height="{FONT_SIZE + 4}" '
         f'rx="4" fill="{UNSURE_COLOUR}"/>{text}'
     )
+
+
+def to_png(picture: Picture) -> bytes:
+    """Paint a picture, refusing one that is too large and warning of characters without a font."""
+    zoom = min(_ZOOM, isqrt(MAX_PIXELS // (picture.width * picture.height)))
+    if not zoom:
+        raise NpcError(
+            f"The picture is {picture.width:,} by {picture.height:,} pixels, and a PNG may have "
+            f"{MAX_PIXELS:,}. Draw fewer sentences, or use SVG."
+        )
+    if _painted("x") == _painted(""):
+        raise NpcError("A PNG needs a font. Install DejaVu Sans or Liberation Sans, or use SVG.")
+    # One character stands for each block of Unicode, since each try reads the list of fonts.
+    samples = {ord(char) >> 8: char for char in re.findall(r"[^\s -ÿ]", picture.elements)}
+    for char in list(samples.values())[:20]:
+        if _painted(char) == _painted(_IN_NO_FONT):
+            warn(f"No installed font has {char!r}, so the PNG shows a box. Add one, or use SVG.")
+            break
+    return _paint(picture, zoom=zoom, background="#fff")
+
+
+@cache
+def _painted(text: str) -> bytes:
+    return _paint(Picture(f'<text x="12" y="18">{text}</text>', 24, 24))
+
+
+def _paint(picture: Picture, **options: Any) -> bytes:
+    from resvg_py import svg_to_bytes
+
+    return svg_to_bytes(picture.svg(_PNG_FONTS), **options)

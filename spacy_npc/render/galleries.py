@@ -1,4 +1,4 @@
-"""Lay out many sentences, each with its trees side by side, as text, an image or a page."""
+"""Lay out many sentences, each with its trees side by side and their differences marked."""
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,13 +6,13 @@ from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
+from rich.cells import cell_len
+
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.render import drawing, latex
 from spacy_npc.render.drawing import Mark, Picture
 from spacy_npc.render.pages import PAGE_FOOT, markup, page_head, printable
-from spacy_npc.render.tables import display_width
-from spacy_npc.trees.tree import Tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import Tree, format_tree
 
 _Drawn = TypeVar("_Drawn")
 
@@ -150,13 +150,13 @@ def _rows(items: list[_Drawn], width: Callable[[_Drawn], int], room: int) -> lis
 
 
 def _block_width(lines: list[str]) -> int:
-    return max(map(display_width, lines)) + _GAP_COLUMNS
+    return max(map(cell_len, lines)) + _GAP_COLUMNS
 
 
 def _beside(blocks: list[list[str]]) -> str:
     widths = [_block_width(block) for block in blocks]
     return "".join(
-        "".join(c + " " * (w - display_width(c)) for c, w in zip(cells, widths)).rstrip() + "\n"
+        "".join(c + " " * (w - cell_len(c)) for c, w in zip(cells, widths)).rstrip() + "\n"
         for cells in zip_longest(*blocks, fillvalue="")
     )
 
@@ -180,3 +180,41 @@ def _joined(pictures: Sequence[Picture], *, across: bool) -> Picture:
             groups.append(f'<g transform="translate({x} {y})">{picture.elements}</g>')
             width, height = max(width, x + picture.width), max(height, y + picture.height)
     return Picture("".join(groups), width, height)
+
+
+class ParsedSentence(NamedTuple):
+    """A sentence's tree, and the members' trees that it came from: None where one failed."""
+
+    number: int
+    tree: Tree
+    members: Sequence[tuple[str, Tree | None]] = ()
+    name: str = "combined"
+
+
+def marked(sentence: ParsedSentence, unsure_below: float) -> Section:
+    """Mark each phrase that not every tree has, or whose confidence is below `unsure_below`.
+
+    Phrases are compared as in voting, without the punctuation at their edges.
+    """
+    from spacy_npc.combiner.cores import Cores  # slow to import
+
+    named = [*sentence.members, (sentence.name if sentence.members else "", sentence.tree)]
+    trees = [tree for _, tree in named if tree]
+    cores = Cores(trees)
+    agreed = set.intersection(*(set(cores.proposals(tree.brackets)) for tree in trees))
+
+    def marks(tree: Tree) -> list[Mark]:
+        known = tree.confidences or [1.0] * len(tree.brackets)
+        return [
+            Mark(proposal not in agreed, confidence if confidence < unsure_below else None)
+            for proposal, confidence in zip(cores.proposals(tree.brackets), known)
+        ]
+
+    figures = [Figure(name, tree, marks(tree) if tree else ()) for name, tree in named]
+    return Section(sentence.number, sentence.tree.words, figures)
+
+
+def has_disagreement(section: Section) -> bool:
+    return any(
+        each.tree is None or any(mark.disputed for mark in each.marks) for each in section.figures
+    )

@@ -5,8 +5,7 @@ from collections import Counter
 from typing import Any
 
 from spacy_npc.corpora.inspection import Inspection
-from spacy_npc.render.pages import printable
-from spacy_npc.render.tables import Table
+from spacy_npc.render.pages import Table, printable
 
 _LISTED, _LISTED_SHARED = 20, 3
 _COUNTS = {

@@ -1,7 +1,13 @@
-"""HTML pages that need no other file, no network and no script."""
+"""Tables for a terminal or a page, and HTML pages that need no other file, network or script."""
 
 import re
+from collections.abc import Sequence
 from html import escape
+from typing import NamedTuple
+
+import rich.table
+from rich.console import Console, JustifyMethod
+from rich.text import Text
 
 # What XML forbids. A browser refuses a whole SVG file over one of these.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -14,6 +20,8 @@ p { margin: .25rem 0 .75rem; max-width: 60rem; overflow-wrap: anywhere; }
 .note { color: #59636e; }
 .scroll { overflow-x: auto; }
 """
+
+_NEVER_WRAPPED = 100_000
 
 
 def printable(text: str) -> str:
@@ -38,3 +46,37 @@ def page_head(title: str, style: str) -> str:
 
 
 PAGE_FOOT = "</body>\n</html>\n"
+
+
+class Table(NamedTuple):
+    """A titled table. The first `name_columns` are aligned left, and the figures right."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    name_columns: int = 1
+
+    def text(self) -> str:
+        grid = rich.table.Table(box=None, padding=(0, 0, 0, 2))
+        for column, name in enumerate(self.header):
+            side: JustifyMethod = "left" if column < self.name_columns else "right"
+            grid.add_column(Text(printable(name)), justify=side)
+        for row in self.rows:
+            grid.add_row(*(Text(printable(cell)) for cell in row))
+        drawn = Console(width=_NEVER_WRAPPED).render_lines(grid, pad=False)
+        lines = ("".join(part.text for part in line).rstrip() for line in drawn)
+        return "\n".join([self.title, *lines, *([f"  {self.note}"] if self.note else [])]) + "\n"
+
+    def html(self, figure: str = "") -> str:
+        """Write the table as HTML. `figure` is markup to go between the title and the table."""
+
+        def row(cells: Sequence[str], tag: str) -> str:
+            openings = [f'<{tag} class="name">'] * self.name_columns + [f"<{tag}>"] * len(cells)
+            inside = "".join(f"{start}{markup(c)}</{tag}>" for start, c in zip(openings, cells))
+            return f"<tr>{inside}</tr>\n"
+
+        note = f'<p class="note">{markup(self.note)}</p>\n' if self.note else ""
+        body = row(self.header, "th") + "".join(row(cells, "td") for cells in self.rows)
+        table = f'<div class="scroll"><table>\n{body}</table></div>\n'
+        return f"<h2>{markup(self.title)}</h2>\n{figure}{note}{table}"

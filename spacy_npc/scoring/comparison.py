@@ -1,17 +1,24 @@
-"""Compare several parsers and their combinations with gold trees, after Yang et al. (2017)."""
+"""Compare several parsers and their combinations with gold trees, after Yang et al. (2017).
+
+Differences in F1 are tested by the paired bootstrap (Berg-Kirkpatrick, Burkett and Klein, 2012).
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from spacy_npc.scoring.brackets import Counts, compare, scored_brackets
 from spacy_npc.scoring.mistakes import KINDS, find_mistakes
-from spacy_npc.scoring.significance import RESAMPLES, PairedBootstrap
-from spacy_npc.trees.tree import Bracket, Tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import Bracket, Tree, format_tree
+
+RESAMPLES = 10_000
+# A handful of sentences resamples to itself, which would make any difference look certain.
+FEWEST_SENTENCES = 20
 
 Report = dict[str, Any]
 Parses = Mapping[str, Sequence[Tree | None]]
@@ -21,6 +28,49 @@ _BAND_WORDS = 10
 _LAST_BAND = 6
 _LISTED_CONFUSIONS = 10
 LISTED_SENTENCES = 10
+
+
+class Difference(NamedTuple):
+    """One F1 minus another. Its 95% interval and p-value are None if sentences are too few."""
+
+    difference: float
+    interval: tuple[float, float] | None
+    p_value: float | None
+
+
+class PairedBootstrap:
+    """Scores every system on the same resamples of the sentences, so that any two compare."""
+
+    def __init__(
+        self, systems: Sequence[Sequence[Counts]], *, resamples: int = RESAMPLES, seed: int = 0
+    ) -> None:
+        # (systems, 2, sentences): F1 is the ratio of the two sums.
+        terms = np.array(
+            [
+                [[200 * c.matched for c in counts], [c.gold + c.predicted for c in counts]]
+                for counts in systems
+            ],
+            dtype=np.float64,
+        )
+        size = self._sentences = terms.shape[-1]
+        random = np.random.default_rng(seed)
+        draws = (random.integers(size, size=size) for _ in range(resamples))
+        self._observed = _ratio(terms.sum(axis=-1))
+        self._resampled = _ratio(np.array([terms @ np.bincount(d, minlength=size) for d in draws]))
+
+    def difference(self, first: int, second: int) -> Difference:
+        observed = float(self._observed[first] - self._observed[second])
+        if self._sentences < FEWEST_SENTENCES:
+            return Difference(observed, None, None)
+        resampled = self._resampled[:, first] - self._resampled[:, second]
+        low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+        # Centred on zero, the resampled differences stand for two equally good systems.
+        as_large = int((np.abs(resampled - observed) >= abs(observed)).sum())
+        return Difference(observed, (low, high), (as_large + 1) / (len(resampled) + 1))
+
+
+def _ratio(sums: np.ndarray) -> np.ndarray:
+    return sums[..., 0] / np.maximum(sums[..., 1], 1)
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,93 @@
-"""Score exactly as EVALB does: line against line, uncleaned, skipping and rejecting sentences."""
+"""Score exactly as EVALB does: line against line, uncleaned, skipping and rejecting sentences.
+
+The settings come from one of its parameter files, such as COLLINS.prm.
+"""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import display_name
+from spacy_npc.io.files import display_name, read_lines
 from spacy_npc.scoring.brackets import Counts, count_crossing
-from spacy_npc.scoring.params import Params
 from spacy_npc.trees.cleaning import keep_words
 from spacy_npc.trees.reading import read_tree_lines, scan_trees
-from spacy_npc.trees.tree import Bracket, Tree
+from spacy_npc.trees.tree import Bracket, Tree, unescape
+
+_NUMBERS = ("DEBUG", "MAX_ERROR", "CUTOFF_LEN", "LABELED")
+_LABELS = ("DELETE_LABEL", "DELETE_LABEL_FOR_LENGTH", "QUOTE_LABEL")
+_PAIRS = ("EQ_LABEL", "EQ_WORD")
 
 # The only words that QUOTE_LABEL applies to.
 _QUOTES = frozenset("'\"/")
 # Unlike the package's cleaning, EVALB also cuts at a label's first character.
 _FUNCTION_TAGS = re.compile(r"[-=].*")
 _LAYOUT = "With --params each tree takes one line; `spacy-npc convert` writes that."
+
+
+@dataclass
+class Params:
+    """EVALB's settings. Each field is the keyword of the same name, with EVALB's default."""
+
+    debug: int = 0
+    max_error: int = 10
+    cutoff_len: int = 40
+    labeled: int = 1
+    delete_label: set[str] = field(default_factory=set)
+    delete_label_for_length: set[str] = field(default_factory=set)
+    quote_label: set[str] = field(default_factory=set)
+    eq_label: set[tuple[str, str]] = field(default_factory=set)
+    eq_word: set[tuple[str, str]] = field(default_factory=set)
+
+    # As in EVALB, equivalence holds both ways but does not chain.
+    def same_label(self, first: str, second: str) -> bool:
+        return first == second or (first, second) in self.eq_label
+
+    def same_word(self, first: str, second: str) -> bool:
+        return first == second or (first, second) in self.eq_word
+
+
+def read_params(path: str | Path) -> Params:
+    params = Params()
+    known, unknown = 0, []
+    for number, line in enumerate(read_lines(path), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        keyword, *values = line.split()
+        place = f"{display_name(path)}, line {number}"
+        if keyword in _NUMBERS + _LABELS + _PAIRS:
+            _set(params, keyword, values, place)
+            known += 1
+        else:
+            unknown.append(f"{place}: {keyword[:30]!r} is not an EVALB keyword")
+    if unknown and not known:
+        raise NpcError(f"{unknown[0]}. Give --params a file such as EVALB's COLLINS.prm.")
+    if not known:
+        warn(f"{display_name(path)} sets nothing, so roots and punctuation are scored too.")
+    for message in unknown:
+        warn(f"{message}, and is ignored.")
+    return params
+
+
+def _set(params: Params, keyword: str, values: list[str], place: str) -> None:
+    name = keyword.lower()
+    if keyword in _NUMBERS:
+        if not values or not values[0].removeprefix("-").isdecimal():
+            raise NpcError(f"{place}: {keyword} has no number. Put a whole number after it.")
+        setattr(params, name, int(values[0]))
+    elif keyword in _LABELS:
+        if len(values) != 1:
+            raise NpcError(f"{place}: {keyword} has {len(values)} values. Give one label a line.")
+        getattr(params, name).add(values[0])
+    else:
+        if len(values) != 2:
+            raise NpcError(f"{place}: {keyword} has {len(values)} values. Give one pair a line.")
+        first, second = map(unescape, values) if keyword == "EQ_WORD" else values
+        getattr(params, name).update([(first, second), (second, first)])
 
 
 class Status(IntEnum):

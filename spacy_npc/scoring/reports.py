@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.scoring.brackets import Counts, compare
+from spacy_npc.scoring.brackets import Counts, compare, score_functions
 from spacy_npc.scoring.evalb import Outcome, Status
-from spacy_npc.scoring.functions import score_functions
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.parallel import ParserOutput, parallel_rows
 from spacy_npc.trees.tree import Tree
@@ -115,6 +114,17 @@ def format_table(columns: dict[str, dict[str, Any]]) -> str:
         [title, *(_figure(c[name]) for c in columns.values())] for name, title in names.items()
     ]
     return "".join(f"{row[0]:18}{''.join(f'{cell:>13}' for cell in row[1:])}\n" for row in rows)
+
+
+def format_functions(scores: dict[str, Any]) -> str:
+    lines = [
+        "Function tags, on rightly bracketed phrases",
+        f"{'':12}" + "".join(f"{title:>11}" for title in ("Gold", "Recall", "Precision", "F1")),
+    ]
+    for name, own in [("All", scores), *scores["tags"].items()]:
+        figures = "".join(f"{own[key]:11.2f}" for key in ("recall", "precision", "f1"))
+        lines.append(f"{name:12}{own['gold']:11}{figures}")
+    return "\n".join([*lines, f"{'Exact match':45}{scores['exact_match']:11.2f}", ""])
 
 
 def format_evalb(outcomes: Sequence[Outcome], cutoff: int) -> str:

@@ -22,8 +22,7 @@ from spacy_npc.training.candidate_corpus import (
 )
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import read_trees
-from spacy_npc.trees.tree import Tree
-from spacy_npc.trees.writing import FAILED_PARSE
+from spacy_npc.trees.tree import FAILED_PARSE, Tree
 
 Column = list[Analysis | None]
 

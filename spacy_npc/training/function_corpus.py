@@ -14,7 +14,7 @@ from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.corpora.time_phrases import time_phrase_variants
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
-from spacy_npc.scoring.functions import score_functions
+from spacy_npc.scoring.brackets import score_functions
 from spacy_npc.training.tree_corpus import read_gold_trees
 from spacy_npc.trees.functions import split_functions
 from spacy_npc.trees.tree import Tree

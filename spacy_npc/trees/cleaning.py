@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.tree import NO_HEAD, ROOT_LABEL, Tree
 
 ROOT_LABELS = frozenset({ROOT_LABEL, "ROOT", "S1", "VROOT", ""})
@@ -23,13 +24,7 @@ _HISTORICAL_CLAUSES = (
 )
 _LITERAL_TAGS = ("NUM", "CD", "SYM", "NFP", "FW", "LS", "X", ".", ",")
 _FEATURES = re.compile(r"(?<=.)##.*")  # SPMRL's
-_FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
 _SQUARE_BRACKET_TAGS = {"-LSB-": "-LRB-", "-RSB-": "-RRB-"}
-
-
-def strip_function_tags(label: str) -> str:
-    """Reduce a label such as `NP-SBJ=2` to `NP`. Labels such as `-LRB-` stay whole."""
-    return label if label.startswith("-") else _FUNCTION_TAGS.sub("", label)
 
 
 def clean(

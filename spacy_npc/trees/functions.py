@@ -26,6 +26,11 @@ def split_label(label: str) -> tuple[str, Functions]:
     return category, tuple(dict.fromkeys(part for part in parts if part and not part.isdigit()))
 
 
+def strip_function_tags(label: str) -> str:
+    """Reduce a label such as `NP-SBJ=2` to `NP`. Labels such as `-LRB-` stay whole."""
+    return split_label(label)[0]
+
+
 def functions_of(tree: Tree) -> tuple[Functions, ...]:
     """Return each bracket's function tags: those within its label, or else those beside it."""
     beside = tree.functions or [()] * len(tree.brackets)

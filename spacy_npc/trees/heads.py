@@ -9,7 +9,7 @@ from spacy_npc.errors import NpcError
 from spacy_npc.io.bundled import DEFAULT_LANGUAGE
 from spacy_npc.io.files import read_lines
 from spacy_npc.trees.analysis import Analysis
-from spacy_npc.trees.cleaning import strip_function_tags
+from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.tree import NO_HEAD, ROOT_LABEL, Bracket, Tree
 
 _BUNDLED = Path(__file__).parent / "head_rules"

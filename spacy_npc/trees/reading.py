@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import unescape as unescape_xml
 from itertools import groupby, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.io.files import display_name, joined_lines, read_lines
 from spacy_npc.io.formats import MAX_RECORD_LINES, Kind, identify, kind_by_name
 from spacy_npc.trees.cleaning import ROOT_LABELS, clean
-from spacy_npc.trees.tree import Tree
-from spacy_npc.trees.writing import unescape
+from spacy_npc.trees.tree import Tree, unescape
 
 # Only ASCII spaces end a word, since treebanks have words that hold other spaces. Any space
 # ends a label.
@@ -333,3 +332,26 @@ def read_trees(
     found = scan_trees(text, display_name(path), on_broken=on_broken)
     cleaned = (clean(each.tree, keep_function_tags=keep_function_tags) for each in found)
     return [tree for tree in cleaned if tree.words]
+
+
+def from_nltk(root: Any) -> Tree:
+    """Read an NLTK tree, and clean it of everything but its function tags."""
+    words: list[str] = []
+    tags: list[str] = []
+    brackets: list[list[Any]] = []
+    pending: list[tuple[Any, int | None]] = [(root, None)]
+    while pending:
+        node, closing = pending.pop()
+        if closing is not None:
+            brackets[closing][2] = len(words)
+        elif not isinstance(node, list):
+            raise NpcError(f"The word {node!r} has no tag of its own. Give each as (TAG word).")
+        elif len(node) == 1 and isinstance(node[0], str):
+            tags.append(str(node.label()))
+            words.append(unescape(node[0]))
+        else:
+            pending.append((None, len(brackets)))
+            pending += [(child, None) for child in reversed(node)]
+            brackets.append([str(node.label()), len(words), None])
+    tree = Tree(tuple(words), tuple(tags), tuple((label, i, j) for label, i, j in brackets))
+    return clean(tree, keep_function_tags=True)

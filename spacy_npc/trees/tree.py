@@ -1,9 +1,13 @@
-"""`Tree`, the package's one tree type. It is flat, so nothing that walks it needs to recurse."""
+"""`Tree`, the package's one tree type, and its bracket text.
 
+A tree is flat, so nothing that walks it needs to recurse.
+"""
+
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ROOT_LABEL = "TOP"
 ROOT_INDEX = -1
@@ -15,6 +19,12 @@ NO_HEAD = -1
 Bracket = tuple[str, int, int]
 # One phrase's function tags, such as ("LOC", "PRD").
 Functions = tuple[str, ...]
+
+FAILED_PARSE = "(())"
+
+_ASCII_SPACE = re.compile(r"[ \t\r\n\f\v]+")
+_INNER_SPACE = re.compile(r"(?<=\S)\s+(?=\S)")
+_NEEDS_ESCAPE = re.compile(r"[\s()\\]")
 
 
 class Child(NamedTuple):
@@ -53,8 +63,6 @@ class Tree:
         return len(self.words)
 
     def __str__(self) -> str:
-        from spacy_npc.trees.writing import FAILED_PARSE, format_tree  # which imports this module
-
         return format_tree(self) if self.words else FAILED_PARSE
 
     def children(self) -> list[list[Child]]:
@@ -139,3 +147,56 @@ def numbered(brackets: Iterable[Bracket]) -> list[tuple[Bracket, int]]:
         seen[bracket] = repeat = seen.get(bracket, -1) + 1
         pairs.append((bracket, repeat))
     return pairs
+
+
+def escape(text: str, *, keep_unicode_spaces: bool = False) -> str:
+    """Spell a word or label so that programs that read brackets take it as one item."""
+    if not _NEEDS_ESCAPE.search(text):
+        return text or "_"
+    text = _ASCII_SPACE.sub("_", text).replace("(", "-LRB-").replace(")", "-RRB-")
+    if not keep_unicode_spaces:
+        text = _INNER_SPACE.sub("_", text)
+    # NLTK takes a backslash before a bracket for an escape.
+    return f"{text} " if text.endswith("\\") else text
+
+
+def unescape(word: str) -> str:
+    return word.replace("-LRB-", "(").replace("-RRB-", ")") if "RB-" in word else word
+
+
+def format_tree(
+    tree: Tree, *, root: str | None = ROOT_LABEL, keep_unicode_spaces: bool = False
+) -> str:
+    """Write a tree as one line of brackets, under `root` unless that is None.
+
+    Treebanks have words with Unicode spaces inside. We read those whole and NLTK does not, so they
+    become `_` like any other space unless `keep_unicode_spaces` is set.
+    """
+    opens = [""] * len(tree)
+    closes = [0] * len(tree)
+    for label, start, end in tree.brackets:
+        opens[start] += f"({escape(label)} "
+        closes[end - 1] += 1
+    body = " ".join(
+        f"{before}({escape(tag)} {escape(word, keep_unicode_spaces=keep_unicode_spaces)})"
+        + ")" * after
+        for before, tag, word, after in zip(opens, tree.tags, tree.words, closes)
+    )
+    return body if root is None else f"({root} {body})"
+
+
+def to_nltk(tree: Tree) -> Any:
+    """Make an NLTK tree, with words spelled as in bracket text so that it prints and reads back."""
+    import nltk
+
+    children = tree.children()
+    labels = [*(label for label, _, _ in tree.brackets), ROOT_LABEL]
+    nodes = [nltk.Tree(label, []) for label in labels]
+    for node, family in zip(nodes, children):
+        node.extend(
+            nltk.Tree(child.label, [escape(tree.words[child.start]).rstrip(" ")])
+            if child.bracket is None
+            else nodes[child.bracket]
+            for child in family
+        )
+    return nodes[-1]

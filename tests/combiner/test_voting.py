@@ -6,8 +6,7 @@ from spacy_npc.combiner.voting import check_threshold, check_weights, vote
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.tree import Tree, is_well_formed
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import Tree, format_tree, is_well_formed
 from tests.strategies import trees
 
 LEFT = "(S (NP (A a) (B b)) (C c))"

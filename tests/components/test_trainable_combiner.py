@@ -14,7 +14,7 @@ from spacy_npc.errors import NpcError, NpcWarning
 from spacy_npc.training.candidate_corpus import Row, make_example
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 from tests.conftest import REPOSITORY
 
 MODEL = {

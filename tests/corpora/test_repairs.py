@@ -10,7 +10,7 @@ from spacy_npc.corpora.repairs.chinese import repair_chinese
 from spacy_npc.corpora.repairs.rules import RULES, format_counts, repair
 from spacy_npc.trees import reading
 from spacy_npc.trees.paired_marks import paired_marks
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 
 parse_tree = partial(reading.parse_tree, keep_function_tags=True)
 OPEN, CLOSE = "(-LRB- -LRB-)", "(-RRB- -RRB-)"

@@ -4,7 +4,7 @@ from spacy_npc import NpcError
 from spacy_npc.corpora.sinica import read_sinica
 from spacy_npc.trees.heads import find_heads, load_head_rules
 from spacy_npc.trees.reading import read_trees
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 
 LINE = "#1:1.[7] S(agent:NP(Head:Na:貓|property:A:黑)|time:Dd:常|Head:VA4[+ASP]:睡)#。(PERIOD)\r\n"
 

@@ -1,6 +1,6 @@
 from spacy_npc.corpora.time_phrases import time_phrase_variants
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 
 TREES = [
     parse_tree(text, keep_function_tags=True)

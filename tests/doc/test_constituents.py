@@ -179,3 +179,21 @@ def test_a_tree_3000_deep():
 def test_the_public_names_all_resolve():
     assert all(hasattr(spacy_npc, name) for name in spacy_npc.__all__)
     assert not hasattr(spacy_npc, "nothing")
+
+
+OWLS = "(S (NP (JJ Old) (NNS owls)) (VP (VBP hunt)))"
+
+
+@pytest.mark.parametrize("kind", [list, set, iter])
+def test_labels_may_come_in_a_list(kind):
+    parse = gold_doc(OWLS, OWLS)._.parse
+    assert [node.text for node in parse.find(kind(["NP", "VP"]))] == ["Old owls", "hunt"] * 2
+    assert parse[0].find(kind(["NP"]), "VP") == parse[0].find("NP", "VP")
+    assert [span.label_ for span in parse.to_spans(kind(["VP"]))] == ["VP", "VP"]
+
+
+@pytest.mark.parametrize("label", [None, 3, ["NP", None], b"NP"])
+def test_what_is_no_label_is_refused(label):
+    for call in (gold_doc(OWLS)._.parse.find, spacy_npc.explain):
+        with pytest.raises(NpcError):
+            call(label)

@@ -12,7 +12,7 @@ from spacy_npc import NpcError
 from spacy_npc.doc import storage
 from spacy_npc.trees.functions import split_functions
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 from tests.helpers import BLANK, assert_covers, everything, gold_doc, printed
 
 TEXT = "The assets are sold.\n\nPrices  fell in San Juan. Birds sing."

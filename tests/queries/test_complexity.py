@@ -6,7 +6,7 @@ from spacy_npc import NpcError, NpcWarning
 from spacy_npc.doc.building import doc_from_trees
 from spacy_npc.queries.complexity import COUNTS
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 from tests.helpers import gold_doc
 from tests.strategies import trees
 

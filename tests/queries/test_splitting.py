@@ -10,7 +10,7 @@ from spacy.util import get_words_and_spaces
 from spacy_npc import NpcError
 from spacy_npc.queries.splitting import Splitter
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 from tests.helpers import BLANK, gold_doc
 from tests.strategies import trees
 

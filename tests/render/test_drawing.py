@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
+from rich.cells import cell_len
 
 from spacy_npc.errors import NpcError
 from spacy_npc.render.drawing import (
@@ -15,7 +16,6 @@ from spacy_npc.render.drawing import (
     to_svg,
     to_text,
 )
-from spacy_npc.render.tables import display_width
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import Tree
 from tests.strategies import trees
@@ -75,7 +75,7 @@ def test_words_are_shown_as_they_are():
 def test_wide_characters_get_their_room():
     tree = Tree.flat(["中华人民共和国", "x"], ["NR", "T"])
     lines = to_text(tree).splitlines()
-    assert display_width(lines[-1][: lines[-1].index("x")]) == lines[-2].rindex("│")
+    assert cell_len(lines[-1][: lines[-1].index("x")]) == lines[-2].rindex("│")
     assert to_picture(tree).width > 7 * 14
 
 

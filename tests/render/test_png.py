@@ -3,7 +3,7 @@ import struct
 import pytest
 
 from spacy_npc.errors import NpcError, NpcWarning
-from spacy_npc.render import png
+from spacy_npc.render import drawing as png
 from spacy_npc.render.drawing import Picture, to_picture
 from spacy_npc.trees.tree import Tree
 

@@ -1,4 +1,4 @@
-from spacy_npc.render.tables import Table
+from spacy_npc.render.pages import Table
 
 
 def test_columns_line_up_with_wide_characters():

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from spacy_npc.errors import NpcError, NpcWarning
 from spacy_npc.scoring.brackets import UNSCORED_TAGS, compare
-from spacy_npc.scoring.evalb import Status, score_files, score_sentence
-from spacy_npc.scoring.params import Params
+from spacy_npc.scoring.evalb import Params, Status, score_files, score_sentence
 from spacy_npc.trees.reading import scan_trees
 from spacy_npc.trees.tree import Tree
 from tests.strategies import trees

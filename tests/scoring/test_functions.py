@@ -1,6 +1,6 @@
 import pytest
 
-from spacy_npc.scoring.functions import score_functions
+from spacy_npc.scoring.brackets import score_functions
 from spacy_npc.trees.reading import parse_tree
 
 

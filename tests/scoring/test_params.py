@@ -1,7 +1,7 @@
 import pytest
 
 from spacy_npc.errors import NpcError, NpcWarning
-from spacy_npc.scoring.params import Params, read_params
+from spacy_npc.scoring.evalb import Params, read_params
 
 
 @pytest.fixture

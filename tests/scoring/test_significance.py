@@ -3,7 +3,7 @@ import random
 import pytest
 
 from spacy_npc.scoring.brackets import Counts
-from spacy_npc.scoring.significance import FEWEST_SENTENCES, PairedBootstrap
+from spacy_npc.scoring.comparison import FEWEST_SENTENCES, PairedBootstrap
 
 
 def system(matches):

@@ -1,9 +1,10 @@
 import pytest
 from hypothesis import given
 
-from spacy_npc.trees.cleaning import clean, strip_function_tags
+from spacy_npc.trees.cleaning import clean
+from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 from tests.strategies import trees
 
 TRACED = "(S (NP-SBJ=2 (-NONE- *)) (VP=3 (VB Go)))"

@@ -1,5 +1,6 @@
 import pytest
 
+from spacy_npc.trees.analysis import join_trees
 from spacy_npc.trees.functions import (
     functions_of,
     join_functions,
@@ -9,9 +10,7 @@ from spacy_npc.trees.functions import (
     with_functions_of,
 )
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.reshaping import join_trees
-from spacy_npc.trees.tree import ROOT_INDEX
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import ROOT_INDEX, format_tree
 
 TEXT = "(TOP (S (NP-SBJ (PRP We)) (VP (VBP are) (ADVP-LOC-PRD (RB here)))))"
 WRITTEN = parse_tree(TEXT, keep_function_tags=True)

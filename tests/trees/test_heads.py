@@ -4,7 +4,7 @@ from spacy_npc.errors import NpcError
 from spacy_npc.trees.cleaning import with_head_marks
 from spacy_npc.trees.heads import find_heads, load_head_rules
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 
 
 def head_word(text, rules):

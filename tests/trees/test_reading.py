@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from spacy_npc.errors import NpcError, NpcWarning
 from spacy_npc.trees.reading import parse_tree, read_trees, scan_trees
-from spacy_npc.trees.tree import is_well_formed
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree, is_well_formed
 from tests.strategies import trees
 
 BARE = "(S (NP (NNS Owls)) (VP (VBP hunt)))"

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.spelling import same_word
-from spacy_npc.trees.tree import Tree
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import Tree, format_tree
 from tests.strategies import trees
 
 

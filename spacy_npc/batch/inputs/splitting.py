@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spacy_npc.errors import warn
 from spacy_npc.io.markdown import markdown_prose
-from spacy_npc.trees.writing import unescape
+from spacy_npc.trees.tree import unescape
 
 MAX_CHARACTERS = 100_000
 

@@ -8,7 +8,7 @@ from spacy_npc.combiner.cores import comparable_phrases
 from spacy_npc.combiner.members.member import Member, Row
 from spacy_npc.combiner.members.strengths import agreements
 from spacy_npc.scoring.comparison import LISTED_SENTENCES, Report
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 
 _VERSION = 1
 

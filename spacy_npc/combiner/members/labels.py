@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from spacy_npc.trees.analysis import Analysis, RankedTree
-from spacy_npc.trees.cleaning import strip_function_tags
+from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.tree import Bracket, numbered
 
 

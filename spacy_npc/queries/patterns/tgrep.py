@@ -12,14 +12,16 @@ from typing import Any
 from nltk import ParentedTree, tgrep
 
 from spacy_npc.errors import NpcError, advice
-from spacy_npc.queries.patterns.labels import (
+from spacy_npc.queries.patterns.nodes import (
     DELIMITED,
     Expression,
     Label,
     Literal,
+    Nodes,
+    TooLargeError,
+    each_node,
     with_straight_delimiters,
 )
-from spacy_npc.queries.patterns.nodes import Nodes, TooLargeError, each_node
 from spacy_npc.queries.patterns.tregex import compile_tregex
 from spacy_npc.trees.tree import Child, Tree
 

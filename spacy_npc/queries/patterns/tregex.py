@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from spacy_npc.errors import NpcError
-from spacy_npc.queries.patterns.labels import Label
-from spacy_npc.queries.patterns.nodes import Nodes, each_node
+from spacy_npc.queries.patterns.nodes import Label, Nodes, each_node
 from spacy_npc.queries.patterns.tregex_syntax import (
     AllOf,
     AnyOf,

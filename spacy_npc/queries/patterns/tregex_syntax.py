@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from spacy_npc.errors import NpcError
 from spacy_npc.queries.patterns import nodes
-from spacy_npc.queries.patterns.labels import Expression, Label, Literal, with_straight_delimiters
+from spacy_npc.queries.patterns.nodes import Expression, Label, Literal, with_straight_delimiters
 
 MAX_NESTING = 40
 MAX_RELATIONS = 500

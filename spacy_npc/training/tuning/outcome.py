@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from spacy_npc.render.tables import Table
+from spacy_npc.render.pages import Table
 from spacy_npc.scoring.brackets import compare, score_trees
-from spacy_npc.scoring.significance import PairedBootstrap
+from spacy_npc.scoring.comparison import PairedBootstrap
 from spacy_npc.training.tuning.general import labels_of
 from spacy_npc.training.tuning.user_trees import describe
 from spacy_npc.trees.tree import Tree

@@ -16,7 +16,7 @@ from spacy_npc.doc.building import doc_from_words
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.io.bundled import DEFAULT_LANGUAGE, require_parser
 from spacy_npc.training.tuning.general import Words
-from spacy_npc.trees.reshaping import join_trees
+from spacy_npc.trees.analysis import join_trees
 from spacy_npc.trees.tree import Tree
 
 

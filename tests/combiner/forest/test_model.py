@@ -10,8 +10,7 @@ from spacy_npc.combiner.forest.model import ForestCombiner, survey
 from spacy_npc.combiner.forest.proposal_table import ProposalTable
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
-from spacy_npc.trees.tree import Tree, is_well_formed, numbered
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import Tree, format_tree, is_well_formed, numbered
 from tests.strategies import trees
 
 GOLD = "(S (NP (JJ old) (NNS owls)) (VP (VBP hunt) (NP (JJ fat) (NNS mice))) (. .))"

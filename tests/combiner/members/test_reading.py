@@ -4,7 +4,7 @@ import pytest
 
 from spacy_npc.combiner.members.reading import read_rows, usable_rows
 from spacy_npc.errors import NpcError
-from spacy_npc.trees.writing import format_tree
+from spacy_npc.trees.tree import format_tree
 
 CLAUSE = "(S (NP (NNS Owls)) (VP (VBP hunt)))"
 NAME = "(NP (NNS Owls) (NN hunt))"

@@ -176,7 +176,7 @@ def test_long_and_deep_patterns_without_back_references_do_not_explode():
 
 def test_patterns_that_explode_are_stopped(monkeypatch):
     monkeypatch.setattr("spacy_npc.queries.patterns.tregex.MAX_STEPS", 20_000)
-    monkeypatch.setattr("spacy_npc.queries.patterns.labels._SECONDS", 0.01)
+    monkeypatch.setattr("spacy_npc.queries.patterns.nodes._SECONDS", 0.01)
     with pytest.raises(NpcError, match="stopped after 20,000 steps on the tree of 'My cat"):
         found("S << __=a << __=b << __=c << (__=d << (=a << (=b << (=c << =d))))")
     with pytest.raises(NpcError, match=r"stopped after 0\.01 s"):
