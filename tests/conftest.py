@@ -30,8 +30,7 @@ QUICK = [
     "cli/test_search.py",
     "cli/test_search_counts.py",
     "cli/test_measure.py",
-    "test_released.py",
-    "test_stored_formats.py",
+    "test_stored.py",
 ]
 
 

@@ -6,15 +6,17 @@ that need downloads or hours are in `sh` and `py` blocks.
 """
 
 import glob
+import inspect
 import re
 import shlex
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
 
+import spacy_npc
 from tests.conftest import REPOSITORY
-from tests.helpers import bundled_pipeline
-from tests.surface import components, entry_points, names
+from tests.helpers import BLANK, bundled_pipeline, gold_doc
 
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
@@ -77,9 +79,22 @@ def test_every_link_between_pages_leads_somewhere():
     assert broken == []
 
 
+def public_names(value):
+    """A function's arguments, or a class's own members and their arguments."""
+    if inspect.isfunction(value):
+        yield from inspect.signature(value).parameters
+    elif inspect.isclass(value):
+        for owner in value.__mro__:
+            for name, member in vars(owner).items():
+                if owner.__module__.startswith("spacy_npc") and not name.startswith("_"):
+                    yield from (name, *public_names(member))
+
+
 def test_the_api_page_has_every_public_name_and_argument():
+    public = {*spacy_npc.__all__, *public_names(type(gold_doc("(S (VB Run))")._.parse))}
+    for name in spacy_npc.__all__:
+        public.update(public_names(getattr(spacy_npc, name)))
+    for factory in distribution("spacy-npc").entry_points.select(group="spacy_factories").names:
+        public.update([factory, *BLANK.get_factory_meta(factory).default_config])
     written = set(re.findall(r"\w+", (REPOSITORY / "docs/api.md").read_text(encoding="utf-8")))
-    surface = [line for line in (*names(), *components()) if line.startswith(("name ", "doc._."))]
-    settings = [line for line in entry_points() if line.startswith("spacy_factories")]
-    public = {re.findall(r"\w+", line.partition(":")[0])[-1] for line in (*surface, *settings)}
     assert public - written == {"self"}

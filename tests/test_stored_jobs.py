@@ -14,8 +14,7 @@ from spacy_npc.corpora.corpus import Corpus, read_corpus
 from spacy_npc.io.paths import checksum
 from spacy_npc.training.candidate_corpus import read_candidates
 from spacy_npc.training.jackknife import read_documents
-from tests.test_stored_architectures import BARNS, V1, VOLES, assert_parses
-from tests.test_stored_formats import OWLS, RUN
+from tests.test_stored import BARNS, OWLS, RUN, V1, VOLES, assert_parses
 
 PROGRESS = Path(".parsed.jsonl.progress")
 PARSE = ("parse", "records.jsonl", "--model", "teacher", "-o", "parsed.jsonl")

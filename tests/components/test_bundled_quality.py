@@ -69,18 +69,6 @@ def test_the_scores_on_a_quarter_of_mctb_dev(shared, name, f1, exact):
     assert_reaches(pipeline(name), golds, f1, exact)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="The models no longer follow these unrepaired trees' conventions."
-)
-@pytest.mark.parametrize(
-    ("name", "f1", "exact"),
-    [("fast", 88.9, 45.3), ("balanced", 91.6, 52.1), ("accurate", 92.9, 53.2)],
-)
-def test_the_scores_on_a_quarter_of_everyday_dev(shared, name, f1, exact):
-    golds = read_trees(shared / "treebanks/reference/everyday-dev.trees")[::4]
-    assert_reaches(pipeline(name), golds, f1, exact)
-
-
 def test_the_plain_sentences_are_kept_out_of_the_bundled_models_text():
     excluded = (Path(__file__).parents[2] / "assets/check-sentences.txt").read_text().splitlines()
     assert {unmarked(line)[0] for line in OWN_SENTENCES.read_text().splitlines()[1:]} <= {*excluded}
