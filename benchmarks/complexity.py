@@ -16,7 +16,7 @@ from pathlib import Path
 from from_raw_text import as_typed, paragraphs_of, text_of
 
 from spacy_npc.components.loading import load_pipeline
-from spacy_npc.corpora.open_treebanks import OPEN_TREEBANKS
+from spacy_npc.corpora.open_treebanks import english_trees
 from spacy_npc.queries.complexity import COUNTS, Totals, measure_tree
 from spacy_npc.trees.tree import Tree
 
@@ -27,7 +27,7 @@ def documents(folder: Path) -> list[list[Tree]]:
     with (folder / "splits.tsv").open() as table, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of the published files' stray brackets
         return [
-            list(map(as_typed, OPEN_TREEBANKS["english"](folder / "masc" / row["file"])))
+            list(map(as_typed, english_trees(folder / "masc" / row["file"])))
             for row in csv.DictReader(table, delimiter="\t")
             if row["source"] == "masc" and row["split"] in ("dev", "test")
         ]

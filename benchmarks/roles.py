@@ -24,7 +24,7 @@ import spacy
 import torch
 from spacy.tokens import Doc
 
-from spacy_npc.corpora.repairs.rules import repair
+from spacy_npc.corpora.repairs import repair
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.queries.roles.nodes import LinkedTree, Node
 from spacy_npc.trees.cleaning import clean

@@ -13,7 +13,7 @@ import typer
 from spacy_npc.batch.chunks import Format, format_of
 from spacy_npc.batch.inputs.doc_bins import write_docs
 from spacy_npc.cli.options import Encoding, Output
-from spacy_npc.corpora.repairs import rules
+from spacy_npc.corpora import repairs
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line, treebank_files
 from spacy_npc.errors import NpcError
 from spacy_npc.io.files import display_name, open_output
@@ -71,7 +71,7 @@ def convert(
         raise NpcError(f"There is no tree with a word in {names}. Give bracketed trees.")
     trees, counts = chain([first], trees), Counter[str]()
     if repair:
-        trees = (rules.repair(tree, counts) for tree in trees)
+        trees = (repairs.repair(tree, counts) for tree in trees)
     to = to or format_of(output)
     if to == Format.SPACY:
         write_docs(_as_docs(trees, sentences_per_doc), output)
@@ -80,7 +80,7 @@ def convert(
             stream.writelines(map(_json_line if to == Format.JSONL else tree_line, trees))
     reader.warn_of_skipped()
     if repair:
-        print(rules.format_counts(counts), file=sys.stderr)
+        print(repairs.format_counts(counts), file=sys.stderr)
 
 
 def _json_line(tree: Tree) -> str:

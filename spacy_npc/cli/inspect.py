@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from spacy_npc.cli.options import Encoding, Output
-from spacy_npc.corpora.inspection import find_splits, inspect_splits
-from spacy_npc.corpora.schemes import compare_schemes
+from spacy_npc.corpora.inspection import compare_schemes, find_splits, inspect_splits
 from spacy_npc.corpora.treebanks import TreebankReader
 from spacy_npc.errors import NpcError
 from spacy_npc.io.files import STANDARD_STREAM, display_name, write_text

@@ -17,7 +17,7 @@ def prepare(
     name: Annotated[
         str,
         typer.Argument(
-            help="sample, english, masc, everyday, icon, mctb-zh, ptb, ctb, sinica, custom or text."
+            help="sample, english, everyday, icon, mctb-zh, ptb, ctb, sinica, custom or text."
         ),
     ],
     # Text, not paths, since project.yml passes an empty one for none.
@@ -48,7 +48,7 @@ def prepare(
     """
     from spacy_npc.corpora.pinned import PinnedFiles
     from spacy_npc.corpora.recipes import prepare_corpus
-    from spacy_npc.corpora.text_recipe import prepare_text
+    from spacy_npc.corpora.text import prepare_text
 
     folder = output or Path("corpus", name)
     files = Path(source).expanduser() if source else None

@@ -1,10 +1,10 @@
 """A prepared corpus: a folder of tree files, and what training on them should start from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from spacy_npc.corpora.treebanks import tree_line
+from spacy_npc.corpora.treebanks import Parts, tree_line
 from spacy_npc.errors import NpcError
 from spacy_npc.io.files import open_output, write_text
 from spacy_npc.io.versions import DamagedFile, read_versioned, write_versioned
@@ -19,7 +19,7 @@ _VERSION = 1
 
 @dataclass(frozen=True)
 class Corpus:
-    """`parts` maps the name of each `NAME.trees` file to its number of trees."""
+    """What `corpus.json` holds. `parts` has the number of trees in each file `PART.trees`."""
 
     name: str
     lang: str
@@ -34,13 +34,9 @@ def part_path(folder: Path, part: str) -> Path:
 
 
 def write_corpus(
-    folder: Path,
-    corpus: Corpus,
-    parts: Mapping[str, Sequence[Tree]],
-    documents: Sequence[int] = (),
-    line: Callable[[Tree], str] = tree_line,
+    folder: Path, corpus: Corpus, parts: Parts, line: Callable[[Tree], str] = tree_line
 ) -> None:
-    """`documents` has the number of trees in each document of the train part."""
+    """Write the trees and their description. `train.documents` gets each document's size."""
     listing = part_path(folder, "train").with_suffix(".documents")
     files = [*(part_path(folder, part) for part in parts), folder / _DESCRIPTION_FILE]
     taken = [file for file in files if file.exists()]
@@ -50,10 +46,10 @@ def write_corpus(
         )
     # The description goes first and returns last, so an interrupted folder is never trained on.
     (folder / _DESCRIPTION_FILE).unlink(missing_ok=True)
-    write_text(listing, "".join(f"{size}\n" for size in documents))
-    for part, trees in parts.items():
+    write_text(listing, "".join(f"{len(each)}\n" for each in parts.get("train", ()) if each))
+    for part, documents in parts.items():
         with open_output(part_path(folder, part)) as stream:
-            stream.writelines(line(with_head_marks(tree)) for tree in trees)
+            stream.writelines(line(with_head_marks(tree)) for each in documents for tree in each)
     write_versioned(folder / _DESCRIPTION_FILE, _VERSION, asdict(corpus))
 
 

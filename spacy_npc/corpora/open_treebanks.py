@@ -1,17 +1,18 @@
-"""The pinned treebanks `english`, `masc`, `everyday` and `icon`, each cleaned to its scheme."""
+"""Treebanks that are published openly, and how each is cleaned to its scheme."""
 
 import re
 import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from spacy_npc.corpora.corpus import SPLITS
 from spacy_npc.corpora.pinned import PinnedFiles
-from spacy_npc.corpora.repairs.rules import format_counts, repair
-from spacy_npc.corpora.treebanks import TreebankReader, tree_line
+from spacy_npc.corpora.repairs import format_counts, repair
+from spacy_npc.corpora.repairs.punctuation import repair_chinese
+from spacy_npc.corpora.treebanks import Document, Parts, TreebankReader, tree_line
 from spacy_npc.errors import NpcWarning
 from spacy_npc.trees.cleaning import keep_words
 from spacy_npc.trees.functions import (
@@ -21,6 +22,9 @@ from spacy_npc.trees.functions import (
     strip_function_tags,
 )
 from spacy_npc.trees.tree import Tree
+
+# MCTB is published without splits, as a file of 1,000 trees for each domain.
+_MCTB_LINES = {"train": slice(750), "dev": slice(750, 825), "test": slice(825, None)}
 
 # GUM has no NML, and only CRAFT has the others.
 _ENGLISH_SPLICED = frozenset({"NML", "TITLE", "HEADING", "CAPTION"})
@@ -48,7 +52,73 @@ _BRACKET_TAGS = {
 _QUESTION_MARK_IN_WORD = re.compile(r"\?[A-Za-z]")
 
 
-def _english_trees(file: Path, *, keep_function_tags: bool = False) -> list[Tree]:
+def published_line(tree: Tree) -> str:
+    """As the treebanks write it: without the space that NLTK needs after a final backslash."""
+    return tree_line(tree).replace("\\ )", "\\)")
+
+
+def tree_bytes(trees: Iterable[Tree]) -> bytes:
+    """Checksums are of cleaned trees, so they hold for any line ends, and guard the cleaning."""
+    return "".join(map(published_line, trees)).encode()
+
+
+def bare_tree_bytes(trees: Iterable[Tree]) -> bytes:
+    """The same, for a manifest whose checksums leave out the function tags."""
+    return tree_bytes(tree.relabelled(strip_function_tags) for tree in trees)
+
+
+def _plain_trees(file: Path) -> Document:
+    return list(TreebankReader().read([file]))
+
+
+@dataclass(frozen=True)
+class OpenTreebank:
+    """A treebank whose files the manifest `NAME.json` lists.
+
+    `read_file` gives a file's cleaned trees, and `content` the bytes that are checksummed. `finish`
+    then makes the corpus's parts from the manifest's, as by repairing or splitting them.
+    """
+
+    manifest: str
+    read_file: Callable[[Path], Document] = _plain_trees
+    content: Callable[[Document], bytes] = tree_bytes
+    finish: Callable[[Parts], Parts] = dict
+
+    def read(self, files: PinnedFiles) -> Parts:
+        """Read each part. Where there are several sources, `test.SOURCE` has one's share."""
+        parts: Parts = {}
+        is_mixed = len({share.source for share in files.shares}) > 1
+        for share in files.shares:
+            with warnings.catch_warnings():
+                # Published files have stray brackets; the checksum tells whether anything is amiss.
+                warnings.simplefilter("ignore", NpcWarning)
+                documents = files.read(share, self.read_file, self.content)
+            parts.setdefault(share.split, []).extend(documents)
+            if is_mixed and share.split in SPLITS:
+                parts[f"{share.split}.{share.source}"] = documents
+        return self.finish(parts)
+
+
+def repaired(parts: Parts) -> Parts:
+    """Bring English trees to Penn Treebank style, and say how many each rule changed."""
+    counts = Counter[str]()
+    # By identity, since a document is both in its split and in its source's share of that.
+    for document in {id(each): each for part in parts.values() for each in part}.values():
+        document[:] = [repair(tree, counts) for tree in document]
+    print(format_counts(counts), file=sys.stderr)
+    return parts
+
+
+def split_mctb(published: Parts) -> Parts:
+    """Give each domain to each split. Two more parts have the repaired and the changed trees."""
+    parts = {split: [each[at] for each in published["all"]] for split, at in _MCTB_LINES.items()}
+    train = [tree for domain in parts["train"] for tree in domain]
+    mended = list(map(repair_chinese, train))
+    changed = [new for old, new in zip(train, mended) if new != old]
+    return {**parts, "train.repaired": [mended], "train.changed": [changed]}
+
+
+def english_trees(file: Path, *, keep_function_tags: bool = False) -> list[Tree]:
     reader = TreebankReader(
         skip_broken=True,
         keep_function_tags=keep_function_tags,
@@ -58,20 +128,16 @@ def _english_trees(file: Path, *, keep_function_tags: bool = False) -> list[Tree
     return list(reader.read([file]))
 
 
-def _english_trees_with_functions(file: Path) -> list[Tree]:
+def english_trees_with_functions(file: Path) -> list[Tree]:
     return [
         replace(
             join_functions(split_functions(tree)), tags=tuple(map(strip_function_tags, tree.tags))
         )
-        for tree in _english_trees(file, keep_function_tags=True)
+        for tree in english_trees(file, keep_function_tags=True)
     ]
 
 
-def _icon_trees(file: Path) -> list[Tree]:
-    return list(TreebankReader().read([file]))
-
-
-def _everyday_trees(file: Path) -> list[Tree]:
+def everyday_trees(file: Path) -> list[Tree]:
     reader = TreebankReader(skip_broken=True, keep_function_tags=True, delete_tags={"SU"})
     trees = map(_without_markup, reader.read([file]))
     return [
@@ -112,55 +178,3 @@ def _with_paired_quotes(tree: Tree) -> Tree:
 def _everyday_label(label: str) -> str | None:
     bare, functions = split_label(label)
     return "-".join([bare, *functions]) if _EVERYDAY_LABEL.fullmatch(bare) else None
-
-
-REPAIRED = "-repaired"
-
-OPEN_TREEBANKS: dict[str, Callable[[Path], list[Tree]]] = {
-    "english": _english_trees,
-    "masc": _english_trees_with_functions,
-    "everyday": _everyday_trees,
-    "icon": _icon_trees,
-    f"english{REPAIRED}": _english_trees_with_functions,
-    f"everyday{REPAIRED}": _everyday_trees,
-}
-
-
-def published_line(tree: Tree) -> str:
-    """As the treebanks write it: without the space that NLTK needs after a final backslash."""
-    return tree_line(tree).replace("\\ )", "\\)")
-
-
-def tree_bytes(trees: Iterable[Tree]) -> bytes:
-    """Checksums are of cleaned trees, so they hold for any line ends, and guard the cleaning."""
-    return "".join(map(published_line, trees)).encode()
-
-
-def _bare_tree_bytes(trees: Iterable[Tree]) -> bytes:
-    return tree_bytes(tree.relabelled(strip_function_tags) for tree in trees)
-
-
-def read_open_treebank(name: str, files: PinnedFiles) -> tuple[dict[str, list[Tree]], list[int]]:
-    """Return the trees of each part, and the number in each document of the train part."""
-    # The repaired `english` keeps function tags, which the checksums of `english` leave out.
-    content = _bare_tree_bytes if name == f"english{REPAIRED}" else tree_bytes
-    counts: Counter[str] = Counter()
-    parts: dict[str, list[Tree]] = {}
-    sizes: list[int] = []
-    is_mixed = len({share.source for share in files.shares}) > 1
-    for share in files.shares:
-        with warnings.catch_warnings():
-            # The published files have stray brackets; the checksum tells whether anything is amiss.
-            warnings.simplefilter("ignore", NpcWarning)
-            documents = files.read(share, OPEN_TREEBANKS[name], content)
-        if name.endswith(REPAIRED):
-            documents = [[repair(tree, counts) for tree in document] for document in documents]
-        trees = [tree for document in documents for tree in document]
-        parts.setdefault(share.split, []).extend(trees)
-        if is_mixed and share.split in SPLITS:
-            parts[f"{share.split}.{share.source}"] = trees
-        if share.split == "train":
-            sizes.extend(filter(None, map(len, documents)))
-    if counts:
-        print(format_counts(counts), file=sys.stderr)
-    return parts, sizes

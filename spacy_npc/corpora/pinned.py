@@ -1,21 +1,15 @@
-"""Reading published files at pinned commits, downloaded or local, and checking their contents."""
+"""Read published files at pinned commits, downloaded or local, and check their contents."""
 
 import hashlib
-import http.client
 import json
-import math
-import sys
-import time
-import urllib.error
-import urllib.request
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
-from http import HTTPStatus
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote, unquote
 
+import requests
+from requests.adapters import HTTPAdapter, Retry
 from tqdm import tqdm
 
 from spacy_npc.errors import NpcError
@@ -24,11 +18,9 @@ from spacy_npc.io.files import read_text, replacing
 GITHUB = "https://raw.githubusercontent.com"
 DOWNLOADS = Path("assets/downloads")
 
-_ATTEMPTS = 3
 _TIMEOUT_SECONDS = 30
-# In seconds. Where the server does not say how long to wait, each pause is twice the one before.
-_FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
-_MOST_PAUSES = 5
+# A busy server gets two minutes in all, or what it asks for. A missing one fails at once.
+_RETRY = Retry(total=6, connect=1, backoff_factor=2, status_forcelist=(429, 500, 502, 503, 504))
 
 Document = TypeVar("Document")
 
@@ -125,50 +117,17 @@ class PinnedFiles:
 
     def _fetch_missing(self, urls: dict[Path, str]) -> None:
         """Download the missing files, each whole or not at all, so that a later run resumes."""
-        remedy = f"Check the connection and run again, or give as the source {self._layout()}."
         missing = [path for path in urls if not path.is_file()]
-        for path in tqdm(missing, desc="Downloading", unit="file", disable=None, leave=False):
-            data = _download(urls[path], remedy)
-            with replacing(path) as part:
-                part.write_bytes(data)
-
-
-def _download(url: str, remedy: str) -> bytes:
-    """Fetch one file. Failures are retried, and a server that asks for a pause gets it."""
-    failures = pauses = 0
-    while failures < _ATTEMPTS:
-        try:
-            with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-                return response.read()
-        except urllib.error.HTTPError as error:
-            cause, seconds = f"HTTP {error.code}", _retry_after(error.headers.get("Retry-After"))
-            error.close()
-            if error.code == HTTPStatus.TOO_MANY_REQUESTS or seconds is not None:
-                _pause(url, _FIRST_PAUSE * 2**pauses if seconds is None else seconds, pauses)
-                pauses += 1
-                continue
-            if error.code < HTTPStatus.INTERNAL_SERVER_ERROR:
-                break
-        except (OSError, http.client.HTTPException) as error:
-            cause = str(getattr(error, "reason", error))
-        failures += 1
-    raise NpcError(f"{url} cannot be fetched: {cause}. {remedy}")
-
-
-def _retry_after(header: str | None) -> int | None:
-    """Read the seconds to wait from a Retry-After header, which gives either those or a date."""
-    text = (header or "").strip()
-    if text.isdecimal():
-        return int(text)
-    date = parsedate_tz(text)
-    return None if date is None else max(math.ceil(mktime_tz(date) - time.time()), 0)
-
-
-def _pause(url: str, seconds: int, earlier_pauses: int) -> None:
-    if seconds > _LONGEST_PAUSE or earlier_pauses == _MOST_PAUSES:
-        raise NpcError(
-            f"{url} cannot be fetched: the server is limiting requests. Run the command again in "
-            f"{seconds // 60 + 1} min. It keeps the files that it has fetched."
-        )
-    tqdm.write(f"The server is limiting requests. Waiting {seconds} s.", sys.stderr)
-    time.sleep(seconds)
+        with requests.Session() as session:
+            session.mount(self.host or GITHUB, HTTPAdapter(max_retries=_RETRY))
+            for path in tqdm(missing, desc="Downloading", unit="file", disable=None, leave=False):
+                try:
+                    response = session.get(urls[path], timeout=_TIMEOUT_SECONDS)
+                    response.raise_for_status()
+                except requests.RequestException as error:
+                    raise NpcError(
+                        f"{urls[path]} cannot be fetched: {error}. Run the command again, which "
+                        f"keeps the files that it has, or give as the source {self._layout()}."
+                    ) from None
+                with replacing(path) as part:
+                    part.write_bytes(response.content)

@@ -2,10 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 from spacy_npc.errors import NpcError, warn
@@ -14,6 +13,10 @@ from spacy_npc.io.paths import FileKind, find_files
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import read_tree_text, scan_trees
 from spacy_npc.trees.tree import Tree, format_tree
+
+Document = list[Tree]
+# The documents of each part of a corpus, such as `train` or `test.masc`.
+Parts = dict[str, list[Document]]
 
 _NOT_TREES = re.compile(
     r"(?:readme|licen[cs]e|copying|changelog|changes|citation|thumbs\.db)\b.*"
@@ -34,6 +37,8 @@ def tree_line(tree: Tree) -> str:
 
 @dataclass
 class TreebankReader:
+    """Reads and cleans trees, and counts the `broken` and `wordless` ones that it leaves out."""
+
     encoding: str | None = None
     skip_broken: bool = False
     keep_function_tags: bool = False
@@ -41,12 +46,9 @@ class TreebankReader:
     splice_labels: Collection[str] = ()
     broken: int = field(default=0, init=False)
     wordless: int = field(default=0, init=False)
-    # By identity, since equal trees occur in many files. Keeping each reserves its id.
-    _first_trees: dict[int, Tree] = field(default_factory=dict, init=False)
 
     def read(self, files: Iterable[Path]) -> Iterator[Tree]:
         for file in files:
-            is_first = True
             text = read_tree_text(file, encoding=self.encoding)
             on_broken = self._skip if self.skip_broken else partial(_refuse, text)
             for found in scan_trees(text, display_name(file), on_broken=on_broken):
@@ -56,17 +58,14 @@ class TreebankReader:
                     delete_tags=self.delete_tags,
                     splice_labels=self.splice_labels,
                 )
-                if not tree.words:
+                if tree.words:
+                    yield tree
+                else:
                     self.wordless += 1
-                    continue
-                if is_first:
-                    self._first_trees[id(tree)], is_first = tree, False
-                yield tree
 
-    def document_sizes(self, trees: Sequence[Tree]) -> list[int]:
-        """How many in each run of these trees came from one file."""
-        starts = [at for at, tree in enumerate(trees) if not at or id(tree) in self._first_trees]
-        return [end - start for start, end in pairwise([*starts, len(trees)])]
+    def documents(self, files: Iterable[Path]) -> list[Document]:
+        """Read each file as one document."""
+        return [list(self.read([file])) for file in files]
 
     def _skip(self, error: NpcError) -> None:
         self.broken += 1

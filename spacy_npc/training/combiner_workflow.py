@@ -71,7 +71,7 @@ def jackknife_corpus(
 
     def train_fold(trees: Sequence[Tree], work: Path) -> Language:
         sizes = {"train": len(trees), "dev": len(dev)}
-        write_corpus(work, replace(corpus, parts=sizes), {"train": trees, "dev": dev})
+        write_corpus(work, replace(corpus, parts=sizes), {"train": [list(trees)], "dev": [dev]})
         train_parser(
             work,
             config,

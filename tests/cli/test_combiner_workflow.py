@@ -27,7 +27,7 @@ def experiment(tmp_path_factory):
     """One member is always right. The other mislabels, and has its test trees in two files."""
     folder = tmp_path_factory.mktemp("experiment")
     corpus = Corpus("tiny", "en", "en", 8, "", {part: len(PARTS[part]) for part in PARTS})
-    parts = {part: list(map(parse_tree, trees)) for part, trees in PARTS.items()}
+    parts = {part: [list(map(parse_tree, trees))] for part, trees in PARTS.items()}
     write_corpus(folder / "corpus", corpus, parts)
     for name, label in {"right": "VP", "wrong": "PP"}.items():
         (folder / "members" / name).mkdir(parents=True)

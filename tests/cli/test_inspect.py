@@ -99,7 +99,7 @@ def test_splits_are_told_by_names(inspect):
 
 
 def test_a_prepared_corpus_is_read_without_the_parts_that_repeat_a_split(inspect):
-    parts = {name: [parse_tree(SING)] for name in ("train", "test", "test.news", "heldout")}
+    parts = {name: [[parse_tree(SING)]] for name in ("train", "test", "test.news", "heldout")}
     write_corpus(Path("ready"), Corpus("c", "en", "en", 1, "", dict.fromkeys(parts, 1)), parts)
     trees = {name: split["trees"] for name, split in inspect("ready")["splits"].items()}
     assert trees == {"train": 1, "test": 1, "heldout": 1}

@@ -80,6 +80,7 @@ def test_custom_splits_anything_else(cli, write, tmp_path):
     )
     assert sorted(train + dev + test, key=int) == list(map(str, range(200)))
     assert read_corpus(tmp_path / "corpus/custom").lang == "de"
+    assert (tmp_path / "corpus/custom/train.documents").read_text().split() == ["96", "64"]
 
 
 @pytest.mark.parametrize(

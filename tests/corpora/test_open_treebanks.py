@@ -4,8 +4,10 @@ from collections import Counter
 import pytest
 
 from spacy_npc.corpora.corpus import SPLITS, read_corpus
-from spacy_npc.corpora.open_treebanks import OPEN_TREEBANKS, published_line
-from spacy_npc.corpora.pinned import pinned_shares
+from spacy_npc.corpora.open_treebanks import everyday_trees, published_line
+from spacy_npc.corpora.pinned import PinnedFiles, pinned_shares
+from spacy_npc.corpora.recipes import RECIPES
+from spacy_npc.corpora.repairs import format_counts, repair
 from spacy_npc.trees.heads import find_heads, load_head_rules
 from spacy_npc.trees.reading import parse_tree, read_trees
 
@@ -31,7 +33,7 @@ def test_the_manifests_have_the_reference_splits(shared):
         assigned = {tuple(row.values()) for row in csv.DictReader(table, delimiter="\t")}
     ours = {
         (share.source, name, prefix + share.split)
-        for manifest, prefix in [("english", ""), ("masc", ""), ("everyday", "everyday-")]
+        for manifest, prefix in [("english", ""), ("everyday", "everyday-")]
         for share in pinned_shares(manifest)
         for name in share.files
     }
@@ -64,14 +66,21 @@ def test_everyday_equals_the_reference(prepare, shared, tmp_path):
     ] == []
 
 
-def test_masc_is_englishs_but_for_function_tags(prepare, shared, tmp_path):
-    assert prepare("masc").parts == {"train": 4_162, "dev": 479, "test": 1_022}
-    dev = tmp_path / "dev.trees"
-    assert read_trees(dev) == read_trees(shared / "treebanks/reference/dev.masc.trees")
-    trees = read_trees(dev, keep_function_tags=True)
-    labels = Counter(label for tree in trees for label, _, _ in tree.brackets)
-    assert labels["NP-SBJ"] > len(trees)
+@pytest.mark.filterwarnings("ignore::spacy_npc.NpcWarning")
+def test_repaired_english_keeps_function_tags_and_counts_each_tree_once(shared, capsys):
+    shares = [share for share in pinned_shares("english") if share.split == "dev"]
+    treebank = RECIPES["english-repaired"].treebank
+    parts = treebank.read(PinnedFiles(shares, shared / "treebanks"))
+    assert parts["dev"] == parts["dev.masc"] + parts["dev.craft"]
+    trees = [tree for document in parts["dev.masc"] for tree in document]
+    labels = [label for tree in trees for label, _, _ in tree.brackets]
+    assert labels.count("NP-SBJ") > len(trees) == 479
     assert [label for label in labels if label[-1].isdigit()] == []
+    counts, files = Counter(), [(each.source, name) for each in shares for name in each.files]
+    for source, name in files:
+        for tree in treebank.read_file(shared / "treebanks" / source / name):
+            repair(tree, counts)
+    assert counts and format_counts(counts) in capsys.readouterr().err
 
 
 def test_chinese_mctb_gives_each_domain_to_each_split(prepare, shared, tmp_path):
@@ -104,7 +113,7 @@ def test_icon_has_its_official_splits_and_language(prepare):
 )
 def test_everyday_trees_are_cleaned(tmp_path, published, cleaned):
     (tmp_path / "a.mrg").write_text(f"( {published})")
-    lines = list(map(published_line, OPEN_TREEBANKS["everyday"](tmp_path / "a.mrg")))
+    lines = list(map(published_line, everyday_trees(tmp_path / "a.mrg")))
     assert lines == ([f"(TOP {cleaned})\n"] if cleaned else [])
 
 

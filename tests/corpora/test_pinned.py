@@ -1,11 +1,11 @@
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
 
 import pytest
 
-from spacy_npc.corpora.open_treebanks import read_open_treebank, tree_bytes
+from spacy_npc.corpora.open_treebanks import tree_bytes
 from spacy_npc.corpora.pinned import PinnedFiles, Share, checksum
+from spacy_npc.corpora.recipes import RECIPES
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.reading import parse_tree
 
@@ -17,7 +17,10 @@ FIRST, SECOND = "/owner/repo/commit/folder/1.mrg", "/owner/repo/commit/folder/2%
 
 
 def read_english(folder, host=None):
-    return read_open_treebank("english", PinnedFiles(SHARES, folder, host))[0]
+    parts = RECIPES["english"].treebank.read(PinnedFiles(SHARES, folder, host))
+    return {
+        part: [tree for each in documents for tree in each] for part, documents in parts.items()
+    }
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -64,51 +67,25 @@ def test_files_are_fetched_once_and_cleaned(server):
     assert server.requests == [FIRST, SECOND]
 
 
-def test_a_server_error_and_a_cut_download_are_retried(server):
-    server.answers[SECOND] = [503, RAW[:20]]
-    assert server.fetch()["dev"] == TREES
-    assert server.requests == [FIRST, SECOND, SECOND, SECOND]
-
-
-def test_a_failed_download_is_named_and_the_next_run_resumes(server, tmp_path):
-    server.answers[SECOND] = [404]
-    with pytest.raises(NpcError, match=r"2%20b\.mrg cannot be fetched: HTTP 404.*give as the"):
-        server.fetch()
-    assert [path.name for path in (tmp_path / "masc").iterdir()] == ["1.mrg"]
-    assert server.fetch()["dev"] == TREES
-    assert server.requests == [FIRST, SECOND, SECOND]
-
-
 @pytest.fixture
 def pauses(monkeypatch):
-    """The seconds that were waited, on a clock that stands at the start of 1970."""
     seconds = []
-    clock = SimpleNamespace(sleep=seconds.append, time=lambda: 0)
-    monkeypatch.setattr("spacy_npc.corpora.pinned.time", clock)
+    monkeypatch.setattr("urllib3.util.retry.time.sleep", seconds.append)
     return seconds
 
 
-@pytest.mark.parametrize(
-    ("answers", "expected"),
-    [
-        ([(429, "7")] * 4, [7] * 4),
-        ([(429, "Thu, 01 Jan 1970 00:01:30 GMT")], [90]),
-        ([(403, "5"), (503, "0")], [5, 0]),
-        ([429, (429, "soon")], [60, 120]),
-    ],
-)
-def test_a_server_that_limits_requests_is_waited_for(server, pauses, answers, expected):
-    server.answers[SECOND] = list(answers)
+def test_a_busy_server_is_waited_for(server, pauses):
+    server.answers[SECOND] = [503, (429, "7")]
     assert server.fetch()["dev"] == TREES
-    assert pauses == expected
+    assert pauses == [7]
 
 
-@pytest.mark.parametrize("answers", [[(429, "7200")], [(429, "1")] * 6])
-def test_a_limit_that_lasts_is_named_and_the_next_run_resumes(server, pauses, answers):
+@pytest.mark.parametrize("answers", [[404], [RAW[:20]], [(429, "1")] * 7], ids=str)
+def test_a_failed_download_is_named_and_the_next_run_resumes(server, pauses, tmp_path, answers):
     server.answers[SECOND] = list(answers)
-    with pytest.raises(NpcError, match=r"limiting requests.*again in \d+ min"):
+    with pytest.raises(NpcError, match=r"2%20b\.mrg cannot be fetched"):
         server.fetch()
-    assert sum(pauses) < 10
+    assert [path.name for path in (tmp_path / "masc").iterdir()] == ["1.mrg"]
     assert server.fetch()["dev"] == TREES
     assert server.requests.count(FIRST) == 1
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spacy_npc.corpora.repairs.chinese import repair_chinese
-from spacy_npc.corpora.repairs.rules import RULES, format_counts, repair
+from spacy_npc.corpora.repairs import RULES, format_counts, repair
+from spacy_npc.corpora.repairs.punctuation import repair_chinese
 from spacy_npc.trees import reading
 from spacy_npc.trees.paired_marks import paired_marks
 from spacy_npc.trees.tree import format_tree

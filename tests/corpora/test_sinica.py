@@ -1,7 +1,10 @@
+from collections import Counter
+
 import pytest
 
 from spacy_npc import NpcError
-from spacy_npc.corpora.sinica import read_sinica
+from spacy_npc.corpora.own_treebanks import read_sinica
+from spacy_npc.corpora.treebanks import TreebankReader
 from spacy_npc.trees.heads import find_heads, load_head_rules
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import format_tree
@@ -20,7 +23,7 @@ def test_its_heads_reach_the_prepared_corpus(cli, tmp_path):
 def test_another_notation_is_named(tmp_path):
     (tmp_path / "parsed").write_text(LINE + "(S (N a))", encoding="utf-8")
     with pytest.raises(NpcError, match=r"parsed, line 2: .*`custom`"):
-        read_sinica(tmp_path / "parsed")
+        read_sinica(tmp_path / "parsed", TreebankReader())
 
 
 def test_the_published_sample_has_nltks_words(shared):
@@ -28,6 +31,8 @@ def test_the_published_sample_has_nltks_words(shared):
 
     file = shared / "treebanks/sinica/parsed"
     lines = file.read_text(encoding="utf-8").splitlines()
-    same = [list(tree.words) == WORD.findall(line) for tree, line in zip(read_sinica(file), lines)]
+    parts = read_sinica(file, TreebankReader()).values()
+    ours = Counter(tree.words for (document,) in parts for tree in document)
+    same = ours & Counter(tuple(WORD.findall(line)) for line in lines)
     # NLTK's pattern misreads two words that have their role twice.
-    assert (len(same), sum(same)) == (10_000, 9_998)
+    assert (ours.total(), same.total()) == (10_000, 9_998)

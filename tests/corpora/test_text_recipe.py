@@ -4,9 +4,8 @@ import zipfile
 import pytest
 
 from spacy_npc.corpora.corpus import Corpus, write_corpus
-from spacy_npc.corpora.genres import GENRE_READERS
 from spacy_npc.corpora.pinned import PinnedFiles, Share, checksum, pinned_shares
-from spacy_npc.corpora.text_recipe import file_bytes
+from spacy_npc.corpora.text import GENRE_READERS, file_bytes
 from spacy_npc.trees.tree import Tree
 
 RECIPE = """---
@@ -38,7 +37,7 @@ def prepare(cli, tmp_path, monkeypatch):
         ("english", {"train": "Cats purr .", "dev": "Dr. Lee does n't mind ."}),
         ("everyday", {"test": "Go -LSB- home -RSB- !", "heldout": "It rained ."}),
     ]:
-        parts = {part: [Tree.flat(words.split())] for part, words in sentences.items()}
+        parts = {part: [[Tree.flat(words.split())]] for part, words in sentences.items()}
         corpus = Corpus(name, "en", "en", 1, "", dict.fromkeys(parts, 1))
         write_corpus(tmp_path / "corpus" / name, corpus, parts)
 

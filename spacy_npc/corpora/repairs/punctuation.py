@@ -2,9 +2,13 @@
 
 import re
 from bisect import bisect_left
+from dataclasses import replace
 
 from spacy_npc.corpora.repairs.draft import Draft, Phrase
 from spacy_npc.trees.paired_marks import MARKS, paired_marks
+from spacy_npc.trees.tree import Tree
+
+_PENN_TAGS = dict.fromkeys("(（[", "-LRB-") | dict.fromkeys(")）]", "-RRB-")
 
 
 def punctuation_places(draft: Draft) -> None:
@@ -102,3 +106,24 @@ def asides_after_nouns(draft: Draft) -> None:
             elif is_subject and before.bracket is not None:
                 draft.move(before.bracket, before.start, aside.end)
                 draft.add("NP", before.start, before.end)
+
+
+def repair_chinese(tree: Tree) -> Tree:
+    """Mend MCTB's Chinese trees, which take many a bracket for a broken word.
+
+    Every bracket is tagged as punctuation and taken out of any SKIP, and each pair makes a PRN.
+    """
+    draft = Draft(tree)
+    marks = {at: _PENN_TAGS[word] for at, word in enumerate(draft.words) if word in _PENN_TAGS}
+    if not marks:
+        return tree
+    for at, tag in marks.items():
+        draft.tags[at] = tag
+    for phrase in draft.labelled("SKIP", "DFL", "FLR"):
+        if any(phrase.start <= at < phrase.end for at in marks):
+            draft.remove(phrase.bracket)
+    draft.commit()
+    punctuation_places(draft)
+    draft.commit()
+    tags = ("PU" if at in marks else tag for at, tag in enumerate(tree.tags))
+    return replace(draft.tree, tags=tuple(tags))
