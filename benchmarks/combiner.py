@@ -22,6 +22,7 @@ from spacy.language import Language
 
 import spacy_npc
 from spacy_npc.benepar.component import Benepar
+from spacy_npc.bundled import bundled_languages, bundled_parsers, find_config
 from spacy_npc.combiner.members.member import make_ensembles
 from spacy_npc.combiner.members.reading import read_rows
 from spacy_npc.components.combining import Combination
@@ -29,7 +30,6 @@ from spacy_npc.components.loading import bundled_parser
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_words
-from spacy_npc.io.bundled import bundled_languages, bundled_parsers, find_config
 from spacy_npc.scoring.brackets import Counts, score_trees, scored_brackets
 from spacy_npc.training.candidates import write_candidates
 from spacy_npc.training.loop import Run

@@ -20,11 +20,11 @@ import typer
 from spacy.language import Language
 
 from spacy_npc.batch.choosing import least_sure
+from spacy_npc.bundled import DEFAULT_PARSER
 from spacy_npc.components.loading import load_pipeline
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_words
-from spacy_npc.io.bundled import DEFAULT_PARSER
 from spacy_npc.training.tuning.job import FineTuning, Settings
 from spacy_npc.training.tuning.outcome import label_f1, scores
 from spacy_npc.trees.reading import read_trees

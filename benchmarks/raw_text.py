@@ -10,7 +10,7 @@ from collections import Counter
 import nltk
 
 from spacy_npc.components.loading import load_pipeline
-from spacy_npc.io.files import read_lines
+from spacy_npc.files import read_lines
 
 if __name__ == "__main__":
     counts = Counter({"words lost": 0, "trees that NLTK cannot read back": 0})

@@ -18,7 +18,7 @@ import from_raw_text
 import parsers
 import scaling
 
-from spacy_npc.io.bundled import PARSERS
+from spacy_npc.bundled import PARSERS
 
 PARTS = {
     "systems": parsers.compare_systems,

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from measure import megabytes
 
-from spacy_npc.io.files import read_lines
+from spacy_npc.files import read_lines
 
 WORDS = 20_000
 FRESH_LAUNCHES, LATER_LAUNCHES = 2, 4

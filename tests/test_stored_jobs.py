@@ -11,7 +11,7 @@ import pytest
 import spacy
 
 from spacy_npc.corpora.corpus import Corpus, read_corpus
-from spacy_npc.io.paths import checksum
+from spacy_npc.files import checksum
 from spacy_npc.training.candidate_corpus import read_candidates
 from spacy_npc.training.jackknife import read_documents
 from tests.test_stored import BARNS, OWLS, RUN, V1, VOLES, assert_parses

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from spacy_npc.batch.fingerprints import records_fingerprint
 from spacy_npc.batch.inputs.records import USER_DATA_KEY, Record, json_line
 from spacy_npc.batch.job import Outcome
-from spacy_npc.io.outputs import format_by_name
+from spacy_npc.formats import format_by_name
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc

@@ -11,7 +11,7 @@ from spacy_npc.batch.job import Job
 from spacy_npc.combiner.members.reading import usable_rows
 from spacy_npc.combiner.voting import vote
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import display_name
+from spacy_npc.files import display_name
 from spacy_npc.render.galleries import ParsedSentence
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.parallel import read_parallel

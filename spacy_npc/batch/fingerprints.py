@@ -7,8 +7,8 @@ from pathlib import Path
 
 from spacy_npc.about import __version__
 from spacy_npc.batch.inputs.records import Record
-from spacy_npc.io.bundled import DEFAULT_LANGUAGE, bundled_combiner, bundled_folder, default_parser
-from spacy_npc.io.paths import checksum, files_in
+from spacy_npc.bundled import DEFAULT_LANGUAGE, bundled_combiner, bundled_folder, default_parser
+from spacy_npc.files import checksum, files_in
 from spacy_npc.trees.tree import Tree
 
 # Of release 0.1's default pipeline, whose unfinished jobs go on with today's.

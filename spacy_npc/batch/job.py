@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spacy_npc.batch.inputs.records import Record
 from spacy_npc.batch.inputs.splitting import MAX_CHARACTERS, cut
+from spacy_npc.bundled import require_parser_name
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.bundled import require_parser_name
 from spacy_npc.trees.tree import Tree
 
 if TYPE_CHECKING:

@@ -18,8 +18,7 @@ from spacy_npc.batch.fingerprints import is_later_bundled_parser, records_finger
 from spacy_npc.batch.inputs.reading import Inputs
 from spacy_npc.batch.inputs.records import Record
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import naming_full_disk
-from spacy_npc.io.locking import empty_folder, locked
+from spacy_npc.files import empty_folder, locked, naming_full_disk
 
 FORMAT_VERSION = 1
 READING_VERSION = 2  # of how files become records; logs of version 1 do not state it
@@ -92,7 +91,7 @@ class Journal:
         """Save a chunk: its data first, and then the line of the log that vouches for it."""
         entry = chunk._asdict()
         data = entry.pop("data")
-        with naming_full_disk(self._output, RESUME):
+        with naming_full_disk(self._output):
             if not self.records:
                 header = {"version": FORMAT_VERSION, "reading": READING_VERSION}
                 _append(self._log, _line({**header, "settings": self._settings}))

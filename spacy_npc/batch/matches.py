@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from spacy_npc.batch.inputs.records import Origin, Record, json_line, without_surrogates
 from spacy_npc.batch.searched_trees import TreeInText
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import display_name
+from spacy_npc.files import display_name
 from spacy_npc.trees.functions import functions_of, join_functions
 from spacy_npc.trees.tree import ROOT_INDEX, Child, format_tree
 

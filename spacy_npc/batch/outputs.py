@@ -14,9 +14,9 @@ from typing import IO, cast
 
 from spacy_npc.batch.chunks import Chunk, Encoder, Format
 from spacy_npc.batch.doc_bin_merging import merge_doc_bins
-from spacy_npc.batch.journal import RESUME, Journal
+from spacy_npc.batch.journal import Journal
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import STANDARD_STREAM, naming_full_disk, take_place_of
+from spacy_npc.files import STANDARD_STREAM, naming_full_disk
 
 _SHARD_NAME = re.compile(r"part-\d{6,}\.(?:trees|jsonl|spacy)(?:\.gz)?")
 
@@ -63,7 +63,7 @@ class Destination:
 
     def publish(self, journal: Journal, chunks: Iterator[Chunk] | None = None) -> None:
         """Put the journal's results, or else `chunks` as one file, at the destination."""
-        with naming_full_disk(self.path, RESUME):
+        with naming_full_disk(self.path):
             if self.shard_size is not None:
                 finished = self._shards(journal, self.shard_size)
             elif chunks or self.encoder.format == Format.SPACY or not journal.records:
@@ -76,7 +76,7 @@ class Destination:
         if target.is_dir():
             shutil.copymode(target, finished)
             target.rename(_vacated(journal.folder / "replaced"))
-        take_place_of(finished, target)
+        finished.replace(target)
 
     def _shards(self, journal: Journal, size: int) -> Path:
         folder = _vacated(journal.folder / "shards")

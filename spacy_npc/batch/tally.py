@@ -9,7 +9,7 @@ from spacy_npc.batch.chunks import Chunk
 from spacy_npc.batch.inputs.records import Record
 from spacy_npc.batch.job import Outcome
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import STANDARD_STREAM
+from spacy_npc.files import STANDARD_STREAM
 
 SKIPPED_STATUS = 3
 

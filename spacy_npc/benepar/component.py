@@ -16,7 +16,7 @@ from spacy_npc.components.analysing import (
 )
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import replacing, replacing_folder
+from spacy_npc.files import replacing, replacing_folder
 from spacy_npc.models.batching import batches_by_length
 from spacy_npc.trees.analysis import Analysis
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from spacy_npc.bundled import DEFAULT_LANGUAGE
 from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Encoding
 from spacy_npc.errors import NpcError
-from spacy_npc.io.bundled import DEFAULT_LANGUAGE
-from spacy_npc.io.paths import require_apart
+from spacy_npc.files import require_apart
 
 
 def candidates(

@@ -14,9 +14,8 @@ from spacy_npc.combiner.members.member import Member, Row, mapped
 from spacy_npc.combiner.members.reading import read_rows
 from spacy_npc.combiner.voting import check_threshold, check_weights
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import display_name, open_output
-from spacy_npc.io.outputs import format_by_name
-from spacy_npc.io.paths import require_apart
+from spacy_npc.files import display_name, open_output, require_apart
+from spacy_npc.formats import format_by_name
 from spacy_npc.trees.functions import join_functions, split_functions
 from spacy_npc.trees.tree import FAILED_PARSE, Tree
 

@@ -12,7 +12,7 @@ from spacy_npc.cli.options import Restart
 from spacy_npc.cli.report import report
 from spacy_npc.cli.workflow import CorpusFolder, Folder, GpuId, Vectors
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import write_text
+from spacy_npc.files import write_text
 from spacy_npc.trees.tree import FAILED_PARSE, format_tree
 
 Candidates = Annotated[Path, typer.Argument(help="A folder with candidates for each split.")]

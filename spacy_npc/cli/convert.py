@@ -16,8 +16,7 @@ from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.corpora import repairs
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line, treebank_files
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import display_name, open_output
-from spacy_npc.io.paths import require_apart
+from spacy_npc.files import display_name, open_output, require_apart
 from spacy_npc.trees.tree import Tree
 
 if TYPE_CHECKING:

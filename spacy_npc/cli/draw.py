@@ -16,9 +16,8 @@ from spacy_npc.cli import job_options as options
 from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Output
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import STANDARD_STREAM, display_name, open_output, replacing
-from spacy_npc.io.outputs import format_by_name
-from spacy_npc.io.paths import require_apart
+from spacy_npc.files import STANDARD_STREAM, display_name, open_output, replacing, require_apart
+from spacy_npc.formats import format_by_name
 from spacy_npc.render.drawing import as_shown, to_png
 from spacy_npc.render.galleries import (
     Figure,

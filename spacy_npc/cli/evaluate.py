@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from spacy_npc.cli.options import Encoding, Output
-from spacy_npc.io.files import STANDARD_STREAM, display_name, write_text
-from spacy_npc.io.outputs import wants_json
-from spacy_npc.io.paths import require_apart
+from spacy_npc.files import STANDARD_STREAM, display_name, require_apart, write_text
+from spacy_npc.formats import wants_json
 from spacy_npc.scoring.evalb import read_params, score_files
 from spacy_npc.scoring.reports import (
     format_evalb,

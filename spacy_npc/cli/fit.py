@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
+from spacy_npc.bundled import find_config
 from spacy_npc.cli.options import Restart
 from spacy_npc.cli.workflow import Folder, GpuId, Vectors
 from spacy_npc.errors import NpcError
-from spacy_npc.io.bundled import find_config
-from spacy_npc.io.files import read_text, write_text
+from spacy_npc.files import read_text, write_text
 
 _PARSER, _FUNCTIONS, _COMBINER = (
     f"initialize.components.npc_{name}" for name in ("parser", "functions", "combiner")

@@ -11,9 +11,8 @@ from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.corpora.inspection import compare_schemes, find_splits, inspect_splits
 from spacy_npc.corpora.treebanks import TreebankReader
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import STANDARD_STREAM, display_name, write_text
-from spacy_npc.io.outputs import wants_json
-from spacy_npc.io.paths import require_apart
+from spacy_npc.files import STANDARD_STREAM, display_name, require_apart, write_text
+from spacy_npc.formats import wants_json
 from spacy_npc.render.inspection_tables import format_inspection, format_schemes
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import display_name
+from spacy_npc.files import display_name
 
 
 def name_files(arguments: Sequence[str]) -> dict[str, str]:

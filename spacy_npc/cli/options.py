@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from spacy_npc.io.bundled import DEFAULT_LANGUAGE, bundled_languages
+from spacy_npc.bundled import DEFAULT_LANGUAGE, bundled_languages
 
 Output = Annotated[
     Path | None,

@@ -23,7 +23,7 @@ from spacy_npc.batch.worksheet import WorksheetEncoder, worksheet
 from spacy_npc.cli import job_options as options
 from spacy_npc.cli.options import Output
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import STANDARD_STREAM, display_name
+from spacy_npc.files import STANDARD_STREAM, display_name
 
 _RAY_SHARD_SIZE = 100_000
 

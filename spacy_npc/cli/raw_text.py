@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spacy_npc.batch.fingerprints import pipeline_fingerprint
+from spacy_npc.bundled import DEFAULT_PARSER
 from spacy_npc.cli.options import Encoding, Pretrained, Restart
 from spacy_npc.cli.workflow import Folder, GpuId
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.bundled import DEFAULT_PARSER
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -11,9 +11,8 @@ from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.combiner.members.reading import read_rows
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import STANDARD_STREAM, display_name, write_text
-from spacy_npc.io.outputs import format_by_name
-from spacy_npc.io.paths import require_apart
+from spacy_npc.files import STANDARD_STREAM, display_name, require_apart, write_text
+from spacy_npc.formats import format_by_name
 from spacy_npc.trees.parallel import read_parallel
 
 

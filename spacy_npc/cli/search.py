@@ -23,10 +23,8 @@ from spacy_npc.batch.tally import Tally
 from spacy_npc.cli import job_options as options
 from spacy_npc.cli.options import Output
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import open_output
-from spacy_npc.io.formats import suffix_of
-from spacy_npc.io.outputs import csv_lines, format_by_name
-from spacy_npc.io.paths import require_apart
+from spacy_npc.files import open_output, require_apart
+from spacy_npc.formats import csv_lines, format_by_name, suffix_of
 from spacy_npc.queries.patterns.nodes import Nodes, TooLargeError
 from spacy_npc.queries.patterns.pattern_files import read_patterns
 from spacy_npc.queries.patterns.tregex import Tregex, compile_tregex

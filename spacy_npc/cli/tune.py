@@ -12,9 +12,8 @@ from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.combiner.members.member import mapped
 from spacy_npc.combiner.members.reading import read_rows
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import display_name, open_output
-from spacy_npc.io.outputs import wants_json
-from spacy_npc.io.paths import require_apart
+from spacy_npc.files import display_name, open_output, require_apart
+from spacy_npc.formats import wants_json
 from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.trees.tree import Tree
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from spacy_npc.corpora.corpus import read_corpus
-from spacy_npc.io.versions import write_versioned
+from spacy_npc.files import write_versioned
 from spacy_npc.scoring.reports import JSON_VERSION, format_table
 
 CorpusFolder = Annotated[Path, typer.Argument(help="A folder that `spacy-npc prepare` wrote.")]

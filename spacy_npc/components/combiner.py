@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 from thinc.api import Model
 
 from spacy_npc.benepar import stock as stock_benepar
+from spacy_npc.bundled import bundled_combiner
 from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.combiner.members.member import Column, Member, Row, make_ensembles, mapped, weigh
 from spacy_npc.combiner.members.strengths import estimate_strengths
@@ -28,7 +29,6 @@ from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import fill_sentence_starts
 from spacy_npc.doc.storage import annotate
 from spacy_npc.errors import NpcError
-from spacy_npc.io.bundled import bundled_combiner
 from spacy_npc.trees.heads import with_heads_of
 from spacy_npc.trees.tree import Tree
 

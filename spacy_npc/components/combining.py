@@ -11,6 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from spacy_npc import bundled
 from spacy_npc.combiner.members.labels import without_functions
 from spacy_npc.combiner.members.member import Member, Row, make_ensembles, mapped, weigh
 from spacy_npc.combiner.members.reading import usable_rows
@@ -18,7 +19,6 @@ from spacy_npc.combiner.members.strengths import agreements, estimate_strengths
 from spacy_npc.combiner.voting import check_threshold, check_weights
 from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.errors import NpcError, advice, warn
-from spacy_npc.io import bundled
 from spacy_npc.trees.functions import with_functions_of
 from spacy_npc.trees.tree import Tree
 

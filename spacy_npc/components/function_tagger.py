@@ -11,13 +11,13 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 
+from spacy_npc.bundled import bundled_folder
 from spacy_npc.components.analysing import TrainedComponent, cross_entropy
 from spacy_npc.components.devices import using_ops
 from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.components.saving import FIRST_USE, SETTINGS_FILE, SavedFiles, settings_file
 from spacy_npc.doc import storage
 from spacy_npc.errors import NpcError
-from spacy_npc.io.bundled import bundled_folder
 from spacy_npc.models.batching import batches_by_length
 from spacy_npc.models.function_tagger import Sample
 from spacy_npc.models.torch_layer import shim_of

@@ -6,10 +6,10 @@ from pathlib import Path
 import spacy
 from spacy.language import Language
 
+from spacy_npc.bundled import DEFAULT_LANGUAGE, require_parser
 from spacy_npc.components.combiner import Combiner
 from spacy_npc.errors import NpcError, advice
-from spacy_npc.io.bundled import DEFAULT_LANGUAGE, require_parser
-from spacy_npc.io.files import replacing_folder
+from spacy_npc.files import replacing_folder
 
 
 def load_pipeline(

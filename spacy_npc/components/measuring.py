@@ -5,13 +5,13 @@ import warnings
 from spacy.language import Language
 
 from spacy_npc.benepar import stock as stock_benepar
+from spacy_npc.bundled import BUNDLED_SAMPLES
 from spacy_npc.combiner.members.member import Member, mapped
 from spacy_npc.combiner.members.strengths import agreements
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_words
 from spacy_npc.errors import NpcError, NpcWarning
-from spacy_npc.io.bundled import BUNDLED_SAMPLES
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import read_trees
 

@@ -8,6 +8,14 @@ from spacy.tokens import Doc
 from thinc.api import get_current_ops
 
 from spacy_npc.benepar import stock as stock_benepar
+from spacy_npc.bundled import (
+    DEFAULT_LANGUAGE,
+    NO_PARSER,
+    default_parser,
+    describe_bundled_parsers,
+    require_parser,
+    require_parser_name,
+)
 from spacy_npc.combiner.members.member import Column, Member, weigh
 from spacy_npc.combiner.voting import check_weights
 from spacy_npc.components.combiner_weights import CombinerWeights
@@ -21,14 +29,6 @@ from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence, find_sentences
 from spacy_npc.doc.storage import warn_of_gaps
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.bundled import (
-    DEFAULT_LANGUAGE,
-    NO_PARSER,
-    default_parser,
-    describe_bundled_parsers,
-    require_parser,
-    require_parser_name,
-)
 from spacy_npc.kernels.precision import checked_precision
 
 _PARSER_FOLDER = "parser"

@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 
+from spacy_npc import bundled
 from spacy_npc.components.analysing import (
     Prediction,
     TrainedComponent,
@@ -25,7 +26,6 @@ from spacy_npc.doc.sentences import Sentence
 from spacy_npc.doc.storage import annotate_as_member, given_tags
 from spacy_npc.doc.words import merge_characters
 from spacy_npc.errors import NpcError
-from spacy_npc.io import bundled
 from spacy_npc.kernels.precision import DEFAULT_PRECISION, Precision, checked_precision
 from spacy_npc.models.batching import batches_by_length
 from spacy_npc.models.shift_reduce import ParserInput

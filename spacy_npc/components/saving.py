@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import srsly
 
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import replacing
+from spacy_npc.files import replacing
 
 SETTINGS_FILE = "cfg.json"
 # Held while a component takes its bundled weights, which the first of several threads does.

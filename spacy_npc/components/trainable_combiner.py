@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.training import Example, validate_examples, validate_get_examples
 from thinc.api import Optimizer
 
+from spacy_npc.bundled import bundled_combiner
 from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.components.combiner import Combiner
 from spacy_npc.components.members import Parses, stored_analyses
@@ -17,7 +18,6 @@ from spacy_npc.components.saving import SavedFiles
 from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import sentences_of
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.bundled import bundled_combiner
 from spacy_npc.models.combiner_layer import CombinerInput
 from spacy_npc.scoring.brackets import Counts, compare
 from spacy_npc.training.tree_corpus import NO_GOLD_TREES

@@ -11,12 +11,12 @@ from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from thinc.api import Optimizer, set_dropout_rate
 
+from spacy_npc.bundled import PARSERS
 from spacy_npc.components.analysing import cross_entropy
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError
-from spacy_npc.io.bundled import PARSERS
 from spacy_npc.models.shift_reduce import ParserInput, add_actions, prune
 from spacy_npc.parser.actions import Actions, longest_unary_chain, nodes_of_label
 from spacy_npc.parser.oracle import replay

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from spacy_npc.corpora.treebanks import Parts, tree_line
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import open_output, write_text
-from spacy_npc.io.versions import DamagedFile, read_versioned, write_versioned
+from spacy_npc.files import DamagedFile, open_output, read_versioned, write_text, write_versioned
 from spacy_npc.trees.cleaning import with_head_marks
 from spacy_npc.trees.tree import Tree
 

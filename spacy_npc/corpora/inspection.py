@@ -13,7 +13,7 @@ from spacy_npc.corpora.corpus import SPLITS, is_corpus, part_path, read_corpus
 from spacy_npc.corpora.own_treebanks import split_of
 from spacy_npc.corpora.treebanks import treebank_files
 from spacy_npc.errors import NpcError, NpcWarning
-from spacy_npc.io.files import STANDARD_STREAM, display_name
+from spacy_npc.files import STANDARD_STREAM, display_name
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import read_tree_text, scan_trees
 from spacy_npc.trees.spelling import plain_spelling

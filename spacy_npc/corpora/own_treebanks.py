@@ -9,8 +9,7 @@ from pathlib import Path
 from spacy_npc.corpora.corpus import SPLITS
 from spacy_npc.corpora.treebanks import Document, Parts, TreebankReader, treebank_files
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import read_lines
-from spacy_npc.io.paths import files_in
+from spacy_npc.files import files_in, read_lines
 from spacy_npc.trees.cleaning import HEAD_MARK
 from spacy_npc.trees.reading import parse_tree
 

@@ -13,7 +13,7 @@ from requests.adapters import HTTPAdapter, Retry
 from tqdm import tqdm
 
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import read_text, replacing
+from spacy_npc.files import read_text, replacing
 
 GITHUB = "https://raw.githubusercontent.com"
 DOWNLOADS = Path("assets/downloads")

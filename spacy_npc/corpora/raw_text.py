@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import joined_lines, read_lines
-from spacy_npc.io.formats import Kind, identify
+from spacy_npc.files import FileKind, find_files, joined_lines, read_lines
+from spacy_npc.formats import Kind, identify
 from spacy_npc.io.markdown import markdown_prose
-from spacy_npc.io.paths import FileKind, find_files
 
 _NOT_TEXT = re.compile(r"(?:readme|licen[cs]e)\b.*|.*\.(?:md|pdf|docx?|jsonl?|zip|spacy)", re.I)
 _LONGEST_LINE = 100_000

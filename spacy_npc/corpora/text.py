@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from spacy_npc.corpora.corpus import part_path, read_corpus
 from spacy_npc.corpora.pinned import PinnedFiles
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import read_lines, read_text, write_text
+from spacy_npc.files import read_lines, read_text, write_text
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.spelling import plain_spelling
 

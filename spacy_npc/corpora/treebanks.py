@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import display_name
-from spacy_npc.io.paths import FileKind, find_files
+from spacy_npc.files import FileKind, display_name, find_files
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import read_tree_text, scan_trees
 from spacy_npc.trees.tree import Tree, format_tree

@@ -13,7 +13,7 @@ from spacy_npc.doc.propositions import Proposition, propositions_within
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.doc.text_tools import TextTools
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import read_lines
+from spacy_npc.files import read_lines
 from spacy_npc.queries.roles import Roles
 from spacy_npc.queries.roles.conjuncts import find_conjuncts
 from spacy_npc.queries.roles.nodes import Node

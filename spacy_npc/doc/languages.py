@@ -12,8 +12,8 @@ import spacy.lang
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_npc.bundled import describe_bundled_parsers
 from spacy_npc.errors import advice, warn
-from spacy_npc.io.bundled import describe_bundled_parsers
 
 _TOKENS_TO_JUDGE_BY = 100
 # A Chinese character counts as a word. An address stays whole, so that its parts are not counted.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spacy_npc.errors import NpcError
-from spacy_npc.io.versions import DamagedFile, read_versioned, write_versioned
+from spacy_npc.files import DamagedFile, read_versioned, write_versioned
 
 _RESTART = "start again with --restart"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import display_name, read_lines
+from spacy_npc.files import display_name, read_lines
 from spacy_npc.scoring.brackets import Counts, count_crossing
 from spacy_npc.trees.cleaning import keep_words
 from spacy_npc.trees.reading import read_tree_lines, scan_trees

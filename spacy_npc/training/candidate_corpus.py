@@ -19,7 +19,7 @@ from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import open_output, read_lines
+from spacy_npc.files import open_output, read_lines
 from spacy_npc.trees.analysis import Analysis, RankedTree
 from spacy_npc.trees.parallel import read_parallel
 from spacy_npc.trees.tree import Tree, is_well_formed

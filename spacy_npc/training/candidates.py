@@ -12,7 +12,7 @@ from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_words
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import open_output
+from spacy_npc.files import open_output
 from spacy_npc.training.candidate_corpus import (
     ANALYSES_SUFFIX,
     GOLD_FILE,

@@ -7,7 +7,7 @@ import safetensors.torch
 from spacy.language import Language
 from thinc.api import Model, Optimizer
 
-from spacy_npc.io.files import replacing_folder
+from spacy_npc.files import replacing_folder
 from spacy_npc.io.resuming import JobRecord
 from spacy_npc.models.torch_layer import ModuleShim, shims_in
 

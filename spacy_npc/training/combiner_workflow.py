@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from spacy.language import Language
 
+from spacy_npc.bundled import find_config
 from spacy_npc.components.combiner import Combiner
 from spacy_npc.components.devices import use_device
 from spacy_npc.components.loading import (
@@ -16,9 +17,7 @@ from spacy_npc.components.loading import (
 )
 from spacy_npc.corpora.corpus import part_path, read_corpus, write_corpus
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.bundled import find_config
-from spacy_npc.io.files import read_text
-from spacy_npc.io.paths import checksum
+from spacy_npc.files import checksum, read_text
 from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.training.candidates import run_members
 from spacy_npc.training.jackknife import Progress, jackknife, read_documents

@@ -8,7 +8,7 @@ from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.components.combiner import Combiner
 from spacy_npc.corpora.corpus import SPLITS, part_path, read_corpus
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import replacing_folder
+from spacy_npc.files import replacing_folder
 from spacy_npc.training.candidate_corpus import GOLD_FILE, member_files, read_candidates
 from spacy_npc.training.candidates import read_tree_files, write_candidates
 from spacy_npc.trees.tree import Tree

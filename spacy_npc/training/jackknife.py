@@ -11,8 +11,7 @@ from spacy.language import Language
 
 from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import read_text, replacing_folder
-from spacy_npc.io.locking import locked
+from spacy_npc.files import locked, read_text, replacing_folder
 from spacy_npc.io.resuming import JobRecord
 from spacy_npc.training.candidates import run_members, write_candidates
 from spacy_npc.trees.reading import read_trees

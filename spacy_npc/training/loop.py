@@ -21,8 +21,7 @@ from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.components.loading import require_room_for_pipeline, save_pipeline
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import recover_folder
-from spacy_npc.io.locking import locked
+from spacy_npc.files import locked, recover_folder
 from spacy_npc.training.checkpoints import (
     Progress,
     claim_checkpoint,

@@ -19,10 +19,10 @@ from spacy.util import (
 )
 from thinc.api import ConfigValidationError
 
+from spacy_npc.bundled import find_config
 from spacy_npc.components.loading import blank_pipeline
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.bundled import find_config
-from spacy_npc.io.paths import checksum
+from spacy_npc.files import checksum
 from spacy_npc.training.data.augmenting import EverydayVariants
 from spacy_npc.training.data.mixture import Source
 from spacy_npc.training.data.streams import Epochs, Stream, TreeMixture

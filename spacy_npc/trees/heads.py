@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from spacy_npc.bundled import DEFAULT_LANGUAGE
 from spacy_npc.errors import NpcError
-from spacy_npc.io.bundled import DEFAULT_LANGUAGE
-from spacy_npc.io.files import read_lines
+from spacy_npc.files import read_lines
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.tree import NO_HEAD, ROOT_LABEL, Bracket, Tree

@@ -17,7 +17,7 @@ from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import STANDARD_STREAM, display_name
+from spacy_npc.files import STANDARD_STREAM, display_name
 from spacy_npc.trees.analysis import Analysis, RankedTree
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import read_tree_lines, scan_trees, tree_runs

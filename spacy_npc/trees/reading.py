@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import display_name, joined_lines, read_lines
-from spacy_npc.io.formats import MAX_RECORD_LINES, Kind, identify, kind_by_name
+from spacy_npc.files import display_name, joined_lines, read_lines
+from spacy_npc.formats import MAX_RECORD_LINES, Kind, identify, kind_by_name
 from spacy_npc.trees.cleaning import ROOT_LABELS, clean
 from spacy_npc.trees.tree import Tree, unescape
 

@@ -6,7 +6,7 @@ import pytest
 import spacy
 
 from spacy_npc import NpcError
-from spacy_npc.io.paths import checksum, require_apart
+from spacy_npc.files import checksum, require_apart
 
 TREES = "".join(f"( (S (NP-SBJ (NN w{number})) (VP (VB is))))\n" for number in range(30))
 

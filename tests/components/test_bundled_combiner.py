@@ -8,7 +8,7 @@ import spacy
 from spacy.tokens import Doc
 
 from spacy_npc import NpcError, NpcWarning, member
-from spacy_npc.io.bundled import BUNDLED_SAMPLES
+from spacy_npc.bundled import BUNDLED_SAMPLES
 from spacy_npc.trees.reading import parse_tree, read_trees
 from spacy_npc.trees.tree import escape
 from tests.conftest import REPOSITORY

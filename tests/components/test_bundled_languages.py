@@ -6,7 +6,7 @@ from spacy.tokens import Doc
 
 import spacy_npc
 from spacy_npc import NpcError, NpcWarning
-from spacy_npc.io.bundled import require_parser
+from spacy_npc.bundled import require_parser
 from tests.helpers import bundled_pipeline, printed
 
 TEXTS = {"zh": "我们在学校学习中文。", "id": "Saya membaca buku di rumah."}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from spacy_npc.bundled import PARSERS
 from spacy_npc.doc.building import doc_from_words
-from spacy_npc.io.bundled import PARSERS
 from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.trees.reading import read_trees
 from tests.helpers import bundled_pipeline as pipeline

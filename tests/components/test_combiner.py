@@ -156,7 +156,7 @@ def test_a_saved_pipeline_does_not_depend_on_the_package_defaults(tmp_path, monk
     expected = everything(nlp("a b c"))
     settings = json.loads((tmp_path / "npc_combiner/cfg.json").read_text())
     assert settings["members"] == [["left", 1], ["npc_parser", 1]]
-    monkeypatch.setattr("spacy_npc.io.bundled.BUNDLED_WEIGHTS", tmp_path / "gone")
+    monkeypatch.setattr("spacy_npc.bundled.BUNDLED_WEIGHTS", tmp_path / "gone")
     monkeypatch.setattr("spacy_npc.components.members.carried_strength", lambda _: 0.5)
     assert everything(spacy.load(tmp_path)("a b c")) == expected
 

@@ -13,9 +13,9 @@ from thinc.api import Adam, fix_random_seed, use_ops
 from thinc.compat import has_cupy_gpu
 
 from spacy_npc import NpcError
+from spacy_npc.bundled import BUNDLED_WEIGHTS
 from spacy_npc.components import devices
 from spacy_npc.components.threads import gains_from_threads
-from spacy_npc.io.bundled import BUNDLED_WEIGHTS
 from spacy_npc.models import torch_layer
 from spacy_npc.training.tree_corpus import example_of
 from tests.components import test_trainable_combiner as combiners

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spacy_npc.io.bundled import PARSERS
+from spacy_npc.bundled import PARSERS
 from tests.helpers import bundled_pipeline
 
 pytestmark = pytest.mark.parametrize("name", PARSERS)

@@ -182,7 +182,7 @@ def test_training_can_go_on_from_saved_weights(trained, tmp_path):
 def test_a_saved_pipeline_that_voted_still_votes_once_a_model_is_bundled(
     trained, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("spacy_npc.io.bundled.BUNDLED_WEIGHTS", tmp_path)
+    monkeypatch.setattr("spacy_npc.bundled.BUNDLED_WEIGHTS", tmp_path)
     before, after = spacy.blank("xx"), spacy.blank("xx")
     before.add_pipe("npc_combiner")
     before.to_disk(tmp_path / "before")

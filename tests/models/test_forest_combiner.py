@@ -4,8 +4,8 @@ import pytest
 import spacy
 from spacy.cli.train import train
 
+from spacy_npc.bundled import find_config
 from spacy_npc.errors import NpcError
-from spacy_npc.io.bundled import find_config
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
 

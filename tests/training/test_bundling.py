@@ -10,8 +10,8 @@ import spacy
 from spacy.util import load_config
 from weasel.util import load_project_config
 
-from spacy_npc.io.bundled import PARSERS, find_config
-from spacy_npc.io.paths import checksum
+from spacy_npc.bundled import PARSERS, find_config
+from spacy_npc.files import checksum
 from tests.conftest import REPOSITORY
 
 TREE = "(TOP (S (NP-SBJ (NNS Owls)) (VP (VBP hunt) (NP-TMP (NN today))) (. .)))\n"
@@ -51,7 +51,7 @@ def test_bundle_makes_every_model_and_a_second_run_changes_none(
     monkeypatch.chdir(tmp_path)
     shutil.copy(REPOSITORY / "project.yml", tmp_path)
     weights = tmp_path / "spacy_npc/weights"
-    monkeypatch.setattr("spacy_npc.io.bundled.BUNDLED_WEIGHTS", weights)
+    monkeypatch.setattr("spacy_npc.bundled.BUNDLED_WEIGHTS", weights)
     project = load_project_config(tmp_path)
     scripts = {command["name"]: command["script"] for command in project["commands"]}
     lines = [line for name in project["workflows"]["bundle"] for line in scripts[name]]

@@ -9,7 +9,7 @@ from spacy.cli.train import train
 from spacy.util import load_config
 
 from spacy_npc import NpcError, NpcWarning
-from spacy_npc.io.bundled import BUNDLED_CONFIGS
+from spacy_npc.bundled import BUNDLED_CONFIGS
 from spacy_npc.training.data.mixture import Source
 from spacy_npc.training.loop import Run
 from spacy_npc.training.plans import Plan

@@ -1,4 +1,3 @@
-import gzip
 import re
 import warnings
 
@@ -56,25 +55,23 @@ def test_several_children_of_the_root_stay(read):
     [
         INDENTED.encode("utf-8-sig"),
         INDENTED.replace("\n", "\r\n").encode(),
-        INDENTED.encode("utf-16"),
-        gzip.compress(INDENTED.encode(), mtime=0),
         f"# a header (with brackets)\n;; another\n*x* Copyright (C) *x*\n\n{INDENTED}",
         INDENTED.replace("    ", "\xa0" * 4),
         INDENTED.replace(" ", "\xa0"),
     ],
-    ids=["bom", "crlf", "utf-16", "gzip", "comments", "no-break-indent", "no-break-everywhere"],
+    ids=["bom", "crlf", "comments", "no-break-indent", "no-break-everywhere"],
 )
 def test_the_way_a_file_was_saved_does_not_matter(read, data):
     assert read(data) == [CLEAN]
 
 
-def test_chinese_treebank_markup_and_encoding(read):
+def test_chinese_treebank_markup(read):
     text = (
         "<DOC>\n<DOCID>X.01 (a)</DOCID>\n<HEADER>\n<DATE>1997-01-02</DATE>\n</HEADER>\n<S ID=1>\n"
         "( (IP-HLN (NP-SBJ (PN 我们))\n\t(VP (VV 学习))) )\n</S>\n<S ID=2>( (NP (NN 中文)) )</S>\n"
         "</DOC>\n"
     )
-    assert read(text.encode("gb2312")) == [
+    assert read(text) == [
         "(TOP (IP (NP (PN 我们)) (VP (VV 学习))))",
         "(TOP (NP (NN 中文)))",
     ]
@@ -171,12 +168,11 @@ def test_arbitrary_bytes_give_trees_or_our_own_error(tmp_path_factory, data):
         assert "arbitrary.mrg" in str(error)
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_a_file_past_the_limit_is_refused(read, monkeypatch, pack):
-    monkeypatch.setattr("spacy_npc.io.files.MAX_FILE_SIZE", 500)
-    assert len(read(pack(f"{BARE}\n".encode() * 13))) == 13
+def test_a_file_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr("spacy_npc.files.MAX_FILE_SIZE", 500)
+    assert len(read(f"{BARE}\n" * 13)) == 13
     with pytest.raises(NpcError, match=r"a\.mrg is over 500 characters.*Split"):
-        read(pack(f"{BARE}\n".encode() * 14))
+        read(f"{BARE}\n" * 14)
 
 
 def test_round_brackets_that_were_not_escaped_are_read():

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import STANDARD_STREAM, display_name, replacing
+from spacy_npc.files import STANDARD_STREAM, display_name, replacing
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc

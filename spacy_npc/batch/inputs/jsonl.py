@@ -9,7 +9,7 @@ from typing import Any
 from spacy_npc.batch.inputs.records import Origin, Record, Sentences, without_surrogates
 from spacy_npc.batch.inputs.splitting import tokens_of
 from spacy_npc.errors import NpcError
-from spacy_npc.io.formats import TEXT_FIELDS
+from spacy_npc.formats import TEXT_FIELDS
 
 _FIELDS_SHOWN = 20
 

@@ -18,15 +18,18 @@ from spacy_npc.batch.inputs.records import USER_DATA_KEY, Origin, Record, withou
 from spacy_npc.batch.inputs.tables import Table
 from spacy_npc.batch.inputs.textbook import scan_textbook, starts_textbook_tree
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import (
+from spacy_npc.files import (
     STANDARD_STREAM,
+    FileKind,
     display_name,
-    is_input_ready,
+    find_files,
+    is_output,
     joined_lines,
+    must_wait_for_input,
     read_lines,
+    require_apart,
 )
-from spacy_npc.io.formats import HEAD_LINES, TEXT_FIELDS, Kind, identify, kind_by_name
-from spacy_npc.io.paths import FileKind, find_files, is_output, require_apart
+from spacy_npc.formats import HEAD_LINES, TEXT_FIELDS, Kind, identify, kind_by_name
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import scan_trees, tree_lines, tree_runs
 from spacy_npc.trees.tree import Tree
@@ -131,7 +134,7 @@ class Inputs:
 
     def must_wait(self) -> bool:
         """Tell whether the next record may be long in coming, so that a batch should end now."""
-        return self._on_stdin and is_input_ready() is False
+        return self._on_stdin and bool(must_wait_for_input())
 
     def _read(self, file: Path, source: str) -> Iterator[Record]:
         """Choose the reader for a file's format, and start it."""
@@ -193,7 +196,7 @@ class Inputs:
             print("Type a line at a time. Ctrl-D (Ctrl-Z on Windows) ends.", file=sys.stderr)
         lines_read = 0
         try:
-            for line in read_lines(file, encoding=self.encoding, on_bad_line=self.skip):
+            for line in read_lines(file, encoding=self.encoding):
                 lines_read += 1
                 yield line
         except NpcError as error:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.decoding import MAX_LINE_LENGTH
-from spacy_npc.io.formats import (
+from spacy_npc.files import MAX_LINE_LENGTH
+from spacy_npc.formats import (
     HEAD_LINES,
     MAX_RECORD_LINES,
     ROWS_ABOVE_HEADER,

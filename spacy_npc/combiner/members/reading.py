@@ -9,8 +9,8 @@ from pathlib import Path
 from spacy_npc.combiner.members.alignment import align
 from spacy_npc.combiner.members.member import Row
 from spacy_npc.errors import warn
-from spacy_npc.io.files import display_name, read_lines
-from spacy_npc.io.formats import Kind, identify
+from spacy_npc.files import display_name, read_lines
+from spacy_npc.formats import Kind, identify
 from spacy_npc.trees.nbest_lists import are_nbest_lists, read_nbest
 from spacy_npc.trees.parallel import ParserOutput, parallel_rows, require_one_stream
 from spacy_npc.trees.reading import tree_lines

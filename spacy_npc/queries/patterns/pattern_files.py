@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.files import display_name, read_text
+from spacy_npc.files import display_name, read_text
 from spacy_npc.queries.patterns.tregex import Tregex, compile_tregex
 
 # Unlike the `NP=a` and `NP : VP` of a pattern that has no name.

@@ -11,7 +11,7 @@ import numpy as np
 
 from spacy_npc.corpora.treebanks import treebank_files
 from spacy_npc.errors import NpcError
-from spacy_npc.io.paths import checksum
+from spacy_npc.files import checksum
 from spacy_npc.trees.reading import parse_tree, read_trees
 from spacy_npc.trees.tree import Tree
 

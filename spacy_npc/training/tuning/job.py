@@ -14,13 +14,13 @@ import srsly
 from spacy.util import load_config
 from tqdm import tqdm
 
+from spacy_npc.bundled import DEFAULT_PARSER
 from spacy_npc.components.loading import require_room_for_pipeline, save_pipeline
 from spacy_npc.components.member_lookup import PARSER_FACTORY, components_before
 from spacy_npc.components.saving import SavedFiles
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line, treebank_files
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.bundled import DEFAULT_PARSER
-from spacy_npc.io.files import recover_folder, replacing_folder, write_text
+from spacy_npc.files import recover_folder, replacing_folder, write_text
 from spacy_npc.io.locking import empty_folder, locked
 from spacy_npc.io.resuming import JobRecord
 from spacy_npc.training.data.mixture import Source

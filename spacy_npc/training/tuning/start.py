@@ -7,6 +7,7 @@ from typing import Any
 import spacy
 from spacy.language import Language
 
+from spacy_npc.bundled import DEFAULT_LANGUAGE, require_parser
 from spacy_npc.components.combiner import Combiner
 from spacy_npc.components.loading import load_pipeline
 from spacy_npc.components.member_lookup import PARSER_FACTORY
@@ -14,7 +15,6 @@ from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_words
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.io.bundled import DEFAULT_LANGUAGE, require_parser
 from spacy_npc.training.tuning.general import Words
 from spacy_npc.trees.analysis import join_trees
 from spacy_npc.trees.tree import Tree

@@ -1,17 +1,18 @@
 """Tell what a file holds from its name and its first lines. Every command asks here."""
 
 import csv
+import io
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from spacy_npc.errors import NpcError
-from spacy_npc.io.files import STANDARD_STREAM, display_name, is_input_ready
+from spacy_npc.files import STANDARD_STREAM, display_name, must_wait_for_input
 from spacy_npc.io.prose import check_prose
 
 TEXT_FIELDS = ("text", "tokens", "words")
@@ -139,7 +140,7 @@ def _head(lines: Iterator[str], is_piped: bool, by_line: bool, expects_trees: bo
         if size > HEAD_LINES * _HEAD_WIDTH or is_record:
             break
         ends_record = is_piped and (by_line or sys.stdin.isatty() or (has_content and not start))
-        if ends_record and not is_input_ready():
+        if ends_record and must_wait_for_input() is not False:
             break
         has_content |= bool(_after_header(start) if expects_trees else start)
     return head
@@ -256,3 +257,65 @@ def _widths(lines: list[str], delimiter: str) -> list[int]:
     except csv.Error:
         return []
     return widths[:-1] if len(widths) > 10 else widths
+
+
+Format = TypeVar("Format")
+
+# Other programs open a file by these names, so each is a promise about what the file holds.
+_PROMISING_SUFFIXES = frozenset(
+    f".{name}"
+    for names in (
+        "csv tsv xls xlsx ods parquet arrow db sqlite pkl pickle",
+        "json jsonl ndjson yaml yml xml conll conllu spacy",
+        "html htm tex pdf doc docx odt rtf",
+        "svg png jpg jpeg gif webp tif tiff bmp eps",
+        "zip tar tgz bz2 xz zst 7z",
+    )
+    for name in names.split()
+)
+_FORMULA = tuple("=+-@＝＋－＠")
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+def format_by_name(
+    output: Path | None, suffixes: Mapping[str, Format], default: Format, *, option: str = "--to"
+) -> Format:
+    """Choose the format that an output's name asks for, and refuse one that is not written.
+
+    `suffixes` maps suffixes such as ".csv" to the command's formats. A name that promises no
+    format, such as `out.txt`, gets `default`. `option` is the flag that overrides the name, if any.
+    """
+    suffix = suffix_of(output)
+    if suffix in suffixes or suffix not in _PROMISING_SUFFIXES:
+        return suffixes.get(suffix, default)
+    override = f", or choose the format with {option}" * bool(option)
+    raise NpcError(
+        f"{output}: this command does not write {suffix} files. End the name in one of "
+        f"{', '.join(suffixes)}{override}."
+    )
+
+
+def wants_json(output: Path | None, as_json: bool) -> bool:
+    """Tell whether to write a report as JSON, because of `--json` or the output's name."""
+    return as_json or format_by_name(output, {".txt": False, ".json": True}, False, option="--json")
+
+
+def csv_lines(
+    rows: Iterable[Sequence[object]], output: Path | None, *, tabs: bool = False
+) -> Iterator[str]:
+    """Turn rows, the header first, into the lines of a CSV file, or with `tabs` a TSV file.
+
+    A named file starts with a byte-order mark, without which Excel garbles accents. Standard output
+    has none, since a program is likely to read it. None is an empty cell, and text that a
+    spreadsheet would run as a formula gets the `'` that keeps it text.
+    """
+    is_stream = output is None or str(output) == STANDARD_STREAM or output.is_char_device()
+    start = "" if is_stream else _BYTE_ORDER_MARK
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line, delimiter="\t" if tabs else ",").writerow(
+            f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA) else cell
+            for cell in row
+        )
+        yield start + line.getvalue().removesuffix("\r\n") + "\n"
+        start = ""

@@ -1,6 +1,6 @@
 import pytest
 
-from spacy_npc.io.formats import Kind, identify
+from spacy_npc.formats import Kind, identify
 from tests.samples import CONLLU, CORENLP_XML, NOT_READ, TREE
 
 
