@@ -100,7 +100,8 @@ def _seconds(work: Callable[[], object]) -> float:
 @torch.no_grad()
 def product_rates() -> dict[str, float]:
     """Billions of multiply-adds a second in one large product, at the best of ten tries."""
-    from spacy_npc.kernels import byte_products, products
+    from spacy_npc.kernels import products
+    from spacy_npc.kernels import products as byte_products
 
     rows, depth, width = 240, 768, 1536
     values, linear = torch.randn(rows, depth), torch.nn.Linear(depth, width)
@@ -120,7 +121,7 @@ def product_rates() -> dict[str, float]:
 def encoder_rate(name: str, sentences: Sentences) -> float:
     """Billions of useful multiply-adds a second, from words to their vectors: one for each weight
     of a layer that a word or piece goes through."""
-    from spacy_npc.models.batching import batches_by_length
+    from spacy_npc.kernels.layers import batches_by_length
     from spacy_npc.models.torch_layer import shim_of
 
     nlp = spacy.blank("en")

@@ -26,11 +26,18 @@ class NonConstituentException(NpcError, _NotConstituent):
 
 
 # For benepar a node is an extent: a unary chain and the word under it are one, and TOP is unnamed.
+# Whitespace, such as a blank line, has an empty chain.
 Chain = list[Constituent]
 
 
 def _plain_span(node: Constituent) -> Span:
+    """Give a node's tokens. A whole sentence is as in `doc.sents`, with whitespace at its edges."""
     span = node.span
+    if span.doc.has_annotation("SENT_START"):
+        sentence = span.sent
+        edges = (*span.doc[sentence.start : span.start], *span.doc[span.end : sentence.end])
+        if span.end <= sentence.end and all(token.is_space for token in edges):
+            return sentence
     return span.doc[span.start : span.end]
 
 
@@ -39,21 +46,21 @@ def _labels(chain: Chain) -> tuple[str, ...]:
 
 
 def _parse_string(chain: Chain) -> str:
-    tops = chain[0].children if chain[0].parent is None else chain[:1]
+    tops = chain[0].children if chain and chain[0].parent is None else chain[:1]
     return " ".join(map(str, tops)).translate(_MORE_ESCAPES)
 
 
 def _constituents(chain: Chain) -> Iterator[Span]:
-    spans = map(_plain_span, chain[0].walk())
+    spans = map(_plain_span, chain[0].walk() if chain else ())
     return iter({(span.start, span.end): span for span in spans}.values())
 
 
 def _children(chain: Chain) -> Iterator[Span]:
-    return map(_plain_span, chain[-1].children)
+    return map(_plain_span, chain[-1].children if chain else ())
 
 
 def _parent(chain: Chain) -> Span | None:
-    parent = chain[0].parent
+    parent = chain[0].parent if chain else None
     return None if parent is None else _plain_span(parent)
 
 
@@ -69,7 +76,7 @@ _ANSWERS: dict[str, tuple[Callable[[Chain], Any], str]] = {
 def _answer(name: str, where: Span | Token) -> Any:
     span = where.doc[where.i : where.i + 1] if isinstance(where, Token) else where
     ours, theirs = _ANSWERS[name]
-    if chain := constituents_at(span):
+    if (chain := constituents_at(span)) or (span.text.isspace() and storage.is_parsed(span.doc)):
         return ours(chain)
     if storage.is_parsed(span.doc):
         raise NonConstituentException(

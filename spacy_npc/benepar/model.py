@@ -12,6 +12,7 @@ import torch
 from spacy_npc.benepar.compat import mend_benepar, replace_lambda_getters
 from spacy_npc.errors import NpcError
 from spacy_npc.kernels.caching import cached_kernel
+from spacy_npc.models.torch_layer import sound_attention
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.cleaning import ROOT_LABELS
 from spacy_npc.trees.spelling import plain_spelling
@@ -49,7 +50,7 @@ class BeneparModel:
         from benepar.integrations.nltk_plugin import guess_language
 
         self._arguments = (path, temperature, device)
-        self.temperature = temperature
+        self.temperature, self._device = temperature, device
         self._parser = _load(path).to(device).eval()
         labels = self._parser.config["label_vocab"]
         self._language = guess_language(labels)
@@ -80,7 +81,7 @@ class BeneparModel:
     def analyse(self, batch: Sequence[tuple[Sequence[str], Sequence[bool]]]) -> list[Analysis]:
         """Parse sentences, each given as its words and whether a space follows each word."""
         encoded = [self._parser.encode(self._example(*sentence)) for sentence in batch]
-        with torch.no_grad():
+        with torch.no_grad(), sound_attention(self._device):
             span_scores, tag_scores = self._parser(self._parser.pad_encoded(encoded))
         analyses = []
         for row, (words, _) in enumerate(batch):
@@ -108,8 +109,13 @@ class BeneparModel:
         return guess_space_after(list(words))
 
     def _spelling(self, word: str) -> str:
-        """Respell a word so that it has a subword, without which benepar loses its place."""
-        word = plain_spelling(word)[:_MOST_CHARACTERS]
+        """Respell a word so that it has a subword, without which benepar loses its place.
+
+        Only English models get plain quotes and dashes. The others read them as they are written.
+        """
+        plain = plain_spelling(word)
+        is_kept = self._language not in ("en", None) and not word.isascii() and word.isprintable()
+        word = (word if is_kept and plain else plain)[:_MOST_CHARACTERS]
         if word.isascii() or self._tokenizer is None:
             return word or "_"
         return word if "".join(self._tokenizer.tokenize(word)).strip("▁") else "_"
@@ -202,10 +208,12 @@ def _load(path: Path) -> Any:
         parser = ChartParser(**{**config, "hparams": hparams})
         if missing := parser.load_state_dict(state, strict=False).missing_keys:
             raise KeyError(f"no weights for {missing[0]}")
+    except (ImportError, MemoryError, PermissionError):  # the machine's faults, and not the files'
+        raise
     except Exception as error:  # torch, transformers and benepar each have their own
         cause = " ".join(str(error).split())[:200]
         raise NpcError(
-            f"{place} is missing, damaged or not part of a benepar model "
-            f"({type(error).__name__}: {cause}). Fetch or export the model again."
+            f"{place} cannot be loaded as part of a benepar model ({type(error).__name__}: "
+            f"{cause}). If it is missing or damaged, fetch or export the model again."
         ) from error
     return parser

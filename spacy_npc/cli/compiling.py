@@ -19,7 +19,7 @@ def compile_ahead(
     Example: spacy-npc compile
     """
     from spacy_npc.components.loading import load_pipeline
-    from spacy_npc.kernels.processor import INSTRUCTIONS
+    from spacy_npc.kernels.precision import INSTRUCTIONS
 
     for name in [pretrained] if model or pretrained or lang else _ALL_KINDS:
         load_pipeline(model, name, lang)("The assets are sold.")

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 from spacy.pipeline import Pipe, TrainablePipe
 from spacy.tokens import Doc
+from spacy.training import Example
 from spacy.util import minibatch
 from thinc.api import Ops
 
-from spacy_npc.components.gc_pause import collector_paused
-from spacy_npc.components.msgpack_registries import remember_msgpack_registries
+from spacy_npc.components.devices import leave_threads_behind_at_fork
 from spacy_npc.components.saving import SavedAsFiles
-from spacy_npc.components.threads import leave_threads_behind_at_fork
 from spacy_npc.doc.sentences import Sentence, sentences_of
 from spacy_npc.doc.storage import annotate_as_member, warn_of_gaps
 from spacy_npc.errors import warn
@@ -22,19 +21,31 @@ from spacy_npc.trees.analysis import Analysis, join_trees
 # None is a failure on that sentence.
 Analyse = Callable[[Sequence[Sentence]], Sequence[Analysis | None]]
 
+# The key in a gold Doc's user data for the mark of the treebank that it comes from.
+SOURCE_MARK = "npc_source_mark"
+
+
+NO_GOLD_TREES = (
+    "Trees are kept in a Doc's user data, which a DocBin drops unless it is made with "
+    "DocBin(store_user_data=True). Set doc._.parse and save that way, or use `spacy-npc convert "
+    "--to spacy`, and read the corpus with spacy_npc.TreeCorpus.v1."
+)
+
 _BREAKS = ({".", "!", "?"}, {";", ":"}, {","})
 
 # At import, which also happens in a worker that is sent a pickled pipeline.
-remember_msgpack_registries()
 leave_threads_behind_at_fork()
 
 
 class Prediction(NamedTuple):
+    """A Doc's sentences, and a parser's analysis of each."""
+
     sentences: list[Sentence]
     analyses: list[Analysis | None]
 
 
 def analyse_docs(docs: Iterable[Doc], analyse: Analyse) -> list[Prediction]:
+    """Analyse the sentences of all the Docs in one call."""
     by_doc = [sentences_of(doc) for doc in docs]
     analyses = iter(analyse([sentence for sentences in by_doc for sentence in sentences]))
     return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
@@ -50,6 +61,8 @@ def _pipe_batches(component: Any, stream: Iterable[Doc], batch_size: int) -> Ite
 
 
 class TrainedComponent(SavedAsFiles, TrainablePipe):
+    """A pipe with weights of ours. It runs `prepare`, `predict` and `set_annotations` in turn."""
+
     def __call__(self, doc: Doc) -> Doc:
         self.prepare([doc])
         return super().__call__(doc)
@@ -60,10 +73,14 @@ class TrainedComponent(SavedAsFiles, TrainablePipe):
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         return _pipe_batches(self, stream, batch_size)
 
-    @collector_paused()  # over both steps, so that the collector never sees the predictions
     def _annotate(self, docs: list[Doc]) -> None:
         self.prepare(docs)
         self.set_annotations(docs, self.predict(docs))
+
+
+def is_placeholder(examples: Iterable[Example]) -> bool:
+    """Tell whether these are the examples that `nlp.initialize()` makes up when given none."""
+    return all([token.text for token in each.reference] == ["x", "y", "z"] for each in examples)
 
 
 def cross_entropy(ops: Ops, scores: Any, numbers: Any) -> tuple[float, Any]:
@@ -85,6 +102,9 @@ class MemberComponent(Pipe):
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
         raise NotImplementedError
 
+    def prepare(self, docs: Sequence[Doc]) -> None:
+        """Check the Docs before they are parsed."""
+
     def __call__(self, doc: Doc) -> Doc:
         self._annotate([doc])
         return doc
@@ -93,6 +113,7 @@ class MemberComponent(Pipe):
         return _pipe_batches(self, stream, batch_size)
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
+        self.prepare(docs)
         for doc, (sentences, analyses) in zip(docs, analyse_docs(docs, self.analyse)):
             annotate_as_member(doc, self.name, sentences, analyses)
 

@@ -20,7 +20,6 @@ from spacy_npc.combiner.voting import check_threshold
 from spacy_npc.components.analysing import Prediction, TrainedComponent
 from spacy_npc.components.combiner_weights import CombinerWeights
 from spacy_npc.components.devices import using_ops
-from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.components.member_lookup import PARSER_FACTORY, components_before
 from spacy_npc.components.members import Members, Parses
 from spacy_npc.components.parser import ShiftReduceParser
@@ -189,7 +188,6 @@ class Combiner(TrainedComponent):
         if docs and (parser := self.own_parser()):
             parser.prepare(docs)
 
-    @collector_paused()
     def predict(self, docs: Sequence[Doc]) -> list[Combined]:
         """Combine the members' trees of each Doc, without changing the Docs."""
         by_doc = self._members.parses(docs)
@@ -202,7 +200,6 @@ class Combiner(TrainedComponent):
         )
         return [(each, list(islice(analyses, len(each.sentences)))) for each in by_doc]
 
-    @collector_paused()
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Combined]) -> None:
         """Store what `predict` gave: sentence starts, tags, and the members' and combined trees."""
         for doc, ((sentences, _, starts, own, stock), analyses) in zip(docs, predictions):
@@ -270,7 +267,6 @@ class Combiner(TrainedComponent):
         threshold = self.threshold if threshold is None else threshold
         return self.combine(make_ensembles(rows, members, threshold))
 
-    @collector_paused()
     def combine(self, ensembles: Sequence[Ensemble]) -> list[Tree | None]:
         """Make each sentence's tree with the model, or by rule where no model decides."""
         trees: list[Tree | None] = [None] * len(ensembles)

@@ -17,7 +17,6 @@ from spacy_npc.combiner.members.member import Member, Row, make_ensembles, mappe
 from spacy_npc.combiner.members.reading import usable_rows
 from spacy_npc.combiner.members.strengths import agreements, estimate_strengths
 from spacy_npc.combiner.voting import check_threshold, check_weights
-from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.errors import NpcError, advice, warn
 from spacy_npc.trees.functions import with_functions_of
 from spacy_npc.trees.tree import Tree
@@ -132,8 +131,7 @@ class Combination:
         batch, self._first = self._first, []
         while batch:
             yield batch
-            with collector_paused():
-                batch = self._with_bundled(list(islice(self._rows, _BATCH_SENTENCES)))
+            batch = self._with_bundled(list(islice(self._rows, _BATCH_SENTENCES)))
 
     def weights(self, given: Sequence[float] | None = None) -> list[float]:
         """Return every member's weight. `given` has one for each but the bundled parser."""

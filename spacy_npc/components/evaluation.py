@@ -1,7 +1,7 @@
-"""EVALB's measures as a spaCy scorer."""
+"""spaCy scorers: EVALB's measures for trees, and the same for function tags."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -12,7 +12,7 @@ from spacy.training import Example
 from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import warn
-from spacy_npc.scoring.brackets import Counts, compare
+from spacy_npc.scoring.brackets import Counts, compare, score_functions
 from spacy_npc.trees.analysis import join_trees, word_edges
 from spacy_npc.trees.tree import UNKNOWN_TAG, Bracket, Tree
 
@@ -85,3 +85,35 @@ def _token_edges(doc: Doc) -> dict[int, tuple[int, int]]:
     text = Sentence.of(doc, doc)
     edges = word_edges(text.words)
     return dict(zip(text.tokens, pairwise(edges)))
+
+
+def score_function_tags(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+    """Return precision, recall, F1 and exact match of the function tags, as fractions.
+
+    Only sentences that have the gold words count. Every score is None if the gold has no tags.
+    """
+    scores = score_functions((gold, found) for gold, found in tree_pairs(examples) if found)
+    names = {"p": "precision", "r": "recall", "f": "f1"}
+    found: dict[str, Any] = {f"functions_{key}": scores[name] / 100 for key, name in names.items()}
+    found["functions_exact"] = scores["exact_match"] / 100
+    found["functions_per_type"] = {
+        tag: {key: own[name] / 100 for key, name in names.items()}
+        for tag, own in scores["tags"].items()
+    }
+    return found if scores["gold"] else dict.fromkeys(found)
+
+
+def tree_pairs(examples: Iterable[Example]) -> Iterator[tuple[Tree, Tree | None]]:
+    """Yield each gold tree, with the predicted Doc's tree over the same words if it has one."""
+    for example in examples:
+        found = {each.words: each.best for _, each in storage.read_all(example.predicted)}
+        for _, gold in storage.read_all(example.reference):
+            yield gold.best, found.get(gold.words)
+
+
+def make_parse_scorer() -> Callable:
+    return score_parses
+
+
+def make_function_scorer() -> Callable:
+    return score_function_tags

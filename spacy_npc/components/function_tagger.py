@@ -8,22 +8,20 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 
 from spacy_npc.bundled import bundled_folder
-from spacy_npc.components.analysing import TrainedComponent, cross_entropy
+from spacy_npc.components.analysing import TrainedComponent, cross_entropy, is_placeholder
 from spacy_npc.components.devices import using_ops
-from spacy_npc.components.gc_pause import collector_paused
+from spacy_npc.components.evaluation import tree_pairs
 from spacy_npc.components.saving import FIRST_USE, SETTINGS_FILE, SavedFiles, settings_file
 from spacy_npc.doc import storage
 from spacy_npc.errors import NpcError
-from spacy_npc.models.batching import batches_by_length
+from spacy_npc.kernels.layers import batches_by_length
+from spacy_npc.kernels.precision import DEFAULT_PRECISION, checked_precision
 from spacy_npc.models.function_tagger import Sample
-from spacy_npc.models.torch_layer import shim_of
+from spacy_npc.models.torch_layer import set_precision, shim_of
 from spacy_npc.scoring.brackets import right_functions
-from spacy_npc.training.function_corpus import tree_pairs
-from spacy_npc.training.tree_corpus import is_placeholder
 from spacy_npc.trees.functions import functions_of
 from spacy_npc.trees.heads import load_head_rules, rules_for_language
 from spacy_npc.trees.tree import Functions, Tree
@@ -54,51 +52,57 @@ class FunctionTagger(TrainedComponent):
     """
 
     def __init__(
-        self, vocab: Vocab, model: Model, name: str, *, lang: str, scorer: Callable | None
+        self,
+        nlp: Language,
+        model: Model,
+        name: str,
+        *,
+        precision: str | None,
+        scorer: Callable | None,
     ) -> None:
-        self.vocab = vocab
+        set_precision(model, checked_precision(precision or DEFAULT_PRECISION))
+        self.vocab = nlp.vocab
         self.model = model
         self.name = name
         self.cfg: dict[str, Any] = {}
         self.scorer = scorer
-        self.lang = lang
-        self._choices: list[Functions] | None = None
+        self.lang = nlp.lang or "xx"
+        self._choices: list[Functions] = []
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The function tags that the tagger can give."""
-        return tuple(sorted({tag for tags in self._known_choices() or () for tag in tags}))
+        choices = self._choices if self.ensure_weights() else ()
+        return tuple(sorted({tag for tags in choices for tag in tags}))
 
     @property
     def choices(self) -> list[Functions]:
         """The sets of tags that a phrase may get."""
-        if (choices := self._known_choices()) is None:
+        if not self.ensure_weights():
             raise NpcError(
                 f"'{self.name}' has no weights: they are bundled only for English ('en') and the "
                 f"default model, and this pipeline is '{self.lang}'. Train it on a treebank with "
                 "function tags (see docs/phrases.md), or load a pipeline that was trained."
             )
-        return choices
-
-    def _known_choices(self) -> list[Functions] | None:
-        if self._choices is None and (folder := bundled_folder(self.lang, "functions")):
-            with FIRST_USE:
-                with SavedFiles.from_folder(folder, SETTINGS_FILE).settings(
-                    FORMAT_VERSION
-                ) as saved:
-                    fits = saved["shape"] == self.model.attrs.get("shape")
-                if fits and self._choices is None:
-                    self.from_disk(folder)
         return self._choices
 
-    @collector_paused()
+    def ensure_weights(self) -> bool:
+        """Load the bundled weights if it has none yet, and tell whether it has any now."""
+        if not self._choices and (folder := bundled_folder(self.lang, "functions")):
+            files = SavedFiles.from_folder(folder, SETTINGS_FILE)
+            with files.settings(FORMAT_VERSION) as saved:
+                fits = saved["shape"] == self.model.attrs.get("shape")
+            with FIRST_USE:
+                if fits and not self._choices:
+                    self.from_disk(folder)
+        return bool(self._choices)
+
     def predict(self, docs: Iterable[Doc]) -> list[Tagged]:
         """Return the tags of each Doc's trees, without changing the Docs."""
         by_doc = [self._trees_of(doc) for doc in docs]
         found = iter(self.tag([each.analysis.best for placed in by_doc for each in placed]))
         return [Tagged(placed, list(islice(found, len(placed)))) for placed in by_doc]
 
-    @collector_paused()
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Tagged]) -> None:
         """Store the result of `predict` on the Docs."""
         for doc, (placed, functions) in zip(docs, predictions):
@@ -188,7 +192,7 @@ class FunctionTagger(TrainedComponent):
         return losses
 
     def to_files(self) -> dict[str, bytes]:
-        if self._known_choices() is None:
+        if not self.ensure_weights():
             return settings_file(FORMAT_VERSION, shape=None)
         settings = settings_file(FORMAT_VERSION, shape=self.model.attrs["shape"])
         return {**settings, _WEIGHTS_FILE: self.model.to_bytes()}

@@ -6,11 +6,10 @@ from typing import NamedTuple
 from spacy.language import Language
 
 from spacy_npc.benepar import stock as stock_benepar
+from spacy_npc.components.factories import MEMBER_MARK
 from spacy_npc.errors import NpcError
 
 PARSER_FACTORY = "npc_parser"
-# A component that declares this in its `assigns` is known to be a member before it has run.
-MEMBER_MARK = "doc._.parses"
 
 
 class FoundMembers(NamedTuple):

@@ -22,9 +22,8 @@ from spacy_npc.components.combiner_weights import CombinerWeights
 from spacy_npc.components.devices import using_ops
 from spacy_npc.components.measuring import measure
 from spacy_npc.components.member_lookup import PARSER_FACTORY, FoundMembers, find_members
-from spacy_npc.components.parser import ShiftReduceParser
+from spacy_npc.components.parser import ShiftReduceParser, tags_bind
 from spacy_npc.components.saving import FIRST_USE, SavedFiles
-from spacy_npc.components.tag_binding import tags_bind
 from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence, find_sentences
 from spacy_npc.doc.storage import warn_of_gaps
@@ -333,8 +332,6 @@ class Members:
 
 def carried_strength(component: Any) -> float | None:
     """Return the `strength` attribute of a component, if it has one."""
-    if isinstance(component, ShiftReduceParser) and component.strength is None:
-        component.labels  # noqa: B018 (bundled weights, and their strength, load at first use)
     return getattr(component, "strength", None)
 
 

@@ -8,6 +8,8 @@ from threading import RLock
 from typing import Any, TypeVar
 
 import srsly
+from safetensors import SafetensorError
+from srsly.msgpack.exceptions import UnpackException
 
 from spacy_npc.errors import NpcError
 from spacy_npc.files import replacing
@@ -15,6 +17,10 @@ from spacy_npc.files import replacing
 SETTINGS_FILE = "cfg.json"
 # Held while a component takes its bundled weights, which the first of several threads does.
 FIRST_USE = RLock()
+
+# Other errors, such as a lack of memory or a missing library, are no fault of the file.
+_BAD_DATA = (ValueError, LookupError, TypeError, AttributeError, SafetensorError, UnpackException)
+_MISFIT = "does not fit the model in the config"
 
 _Saved = TypeVar("_Saved", bound="SavedAsFiles")
 
@@ -41,28 +47,34 @@ class SavedFiles:
 
     @contextmanager
     def reading(self, name: str) -> Iterator[bytes]:
-        """Give a file's contents, and report any error in the block as damage to that file."""
-        remedy = "Copy or train the pipeline again."
+        """Give a file's contents, and name the file if the block cannot make sense of them."""
+        remedy, fault = "Copy or train the pipeline again.", "is truncated or damaged"
         if name not in self.contents:
             raise NpcError(f"{self.place}/{name} is missing. {remedy}")
         try:
-            self._verify(name)
+            if self._verify(name):
+                fault, remedy = f"is whole, but {_MISFIT}", "Use the config that it was saved with."
+            elif name != SETTINGS_FILE:
+                fault += f", or {_MISFIT}"
             yield self.contents[name]
         except NpcError:
             raise
-        except Exception as error:  # msgpack, safetensors, Thinc and torch each have their own
+        except _BAD_DATA as error:
             cause = " ".join(str(error).split())[:200]
             raise NpcError(
-                f"{self.place}/{name} is truncated or damaged, or does not fit the model in the "
-                f"config ({type(error).__name__}: {cause}). {remedy}"
+                f"{self.place}/{name} {fault} ({type(error).__name__}: {cause}). {remedy}"
             ) from error
 
-    def _verify(self, name: str) -> None:
-        """Check a file's checksum, since damage that keeps its size would load, and parse worse."""
-        if name != SETTINGS_FILE and SETTINGS_FILE in self.contents:
-            expected = srsly.json_loads(self.contents[SETTINGS_FILE]).get("checksums", {}).get(name)
-            if expected not in (None, zlib.crc32(self.contents[name])):
-                raise ValueError("its checksum has changed")
+    def _verify(self, name: str) -> bool:
+        """Tell whether a file has a checksum, and raise if that has changed.
+
+        Damage that keeps a file's size would otherwise load, and parse worse.
+        """
+        settings = srsly.json_loads(self.contents.get(SETTINGS_FILE, b"{}"))
+        expected = settings.get("checksums", {}).get(name)
+        if expected not in (None, zlib.crc32(self.contents[name])):
+            raise ValueError("its checksum has changed")
+        return expected is not None
 
     @contextmanager
     def settings(self, newest_format: int) -> Iterator[dict[str, Any]]:

@@ -12,6 +12,7 @@ from thinc.api import Optimizer
 
 from spacy_npc.bundled import bundled_combiner
 from spacy_npc.combiner.ensemble import Ensemble
+from spacy_npc.components.analysing import NO_GOLD_TREES
 from spacy_npc.components.combiner import Combiner
 from spacy_npc.components.members import Parses, stored_analyses
 from spacy_npc.components.saving import SavedFiles
@@ -20,7 +21,6 @@ from spacy_npc.doc.sentences import sentences_of
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.models.combiner_layer import CombinerInput
 from spacy_npc.scoring.brackets import Counts, compare
-from spacy_npc.training.tree_corpus import NO_GOLD_TREES
 from spacy_npc.trees.tree import Tree
 
 _USE_CANDIDATES = (

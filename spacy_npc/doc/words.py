@@ -1,18 +1,29 @@
 """Merging a Doc's characters into words, for languages that are written without spaces."""
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import accumulate, chain, pairwise
 
 from spacy.tokens import Doc, Token
 
 from spacy_npc.errors import warn
-from spacy_npc.models.character_encoder import units_of
 
 # Given passages of units (see `units_of`), it tells whether each unit of each starts a word.
 WordStarts = Callable[[list[list[str]]], Sequence[Sequence[bool]]]
 
 # Real words are never this many single characters in a row.
 _PLAINLY_CHARACTERS = 30
+
+_LETTERS = "A-Za-zÀ-ÖØ-öø-ɏＡ-Ｚａ-ｚ"
+# Accents, variation selectors, skin tones, and whatever follows an emoji's joiner.
+_ATTACHED = "[\u0300-\u036f\ufe00-\ufe0f\U0001f3fb-\U0001f3ff]|\u200d."
+_ADDRESS = r"https?://[!-~]*[A-Za-z0-9/]|(?a:[\w.+-]{1,64}@)?(?a:[\w-]{1,64}\.){1,5}[a-z]{2,6}"
+_UNIT = re.compile(rf"(?:{_ADDRESS}|[{_LETTERS}]+|[0-9０-９]+|.)(?:{_ATTACHED})*", re.DOTALL)
+
+
+def units_of(text: str) -> list[str]:
+    """Cut text into characters, keeping whole each address and each run of letters or digits."""
+    return _UNIT.findall(text) or [text]
 
 
 def merge_characters(docs: Sequence[Doc], word_starts: WordStarts) -> None:

@@ -12,18 +12,14 @@ Why it is faster
     does not depend on its batch, and a sentence always gets the same tree.
 
 The files, from the top down
-    precision.py      Which arithmetic is allowed: 8-bit integers, 16-bit integers, or floats.
-    layers.py         torch modules that use a kernel when they can. Start reading here.
-    bert_layers.py    A BERT's layers, with `attention.py`.
-    recurrence.py     An LSTM.
-    products.py       A linear layer in 16 bits, about as exact as half-precision floats.
-    byte_products.py  A linear layer in 8 bits, for large layers. It is off by about 2%.
-    tile.py           The innermost loop of both products.
-    exponentials.py   Sigmoid, tanh and GELU for whole vectors.
-    fixed_point.py    The 16-bit numbers in which the beam search sums its hidden layer.
-    vectors.py        The little language in which kernels are written.
-    caching.py        Compiling at first use, and keeping the result on disk.
-    processor.py      Which instructions this CPU has.
+    precision.py    Whether integers are used, which depends on the processor and the setting.
+    layers.py       torch modules that use a kernel when they can. Start reading here.
+    bert_layers.py  A BERT's layers.
+    recurrence.py   An LSTM.
+    products.py     A linear layer in 16 bits or, if it is large, in 8.
+    tile.py         The innermost loop of both products.
+    vectors.py      The little language in which kernels are written.
+    caching.py      Compiling at first use, and keeping the result on disk.
 
     The beam search (`parser/beam.py` and `parser/choices.py`) is built from the same parts.
 
@@ -50,7 +46,6 @@ Changing a kernel
     - No index is checked, and kernels read and write whole vectors. The Python caller allocates
       every array, with the spare rows and columns that the kernel's docstring asks for.
     - Give integer arrays an explicit dtype. NumPy 1 on Windows makes them 32 bits by default.
-    - Saved parsers must keep their trees. Another rounding changes some, so it needs a new value
-      of `precision`. `benchmarks/arithmetic.py` counts the trees that change.
+    - Another rounding changes some trees of saved parsers. `benchmarks/releases.py` counts them.
     - Any edit in this folder or in `parser/` makes the next launch compile again.
 """

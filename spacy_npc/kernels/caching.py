@@ -15,7 +15,7 @@ from numba.core.caching import IndexDataCacheFile
 from numba.extending import register_jitable
 
 from spacy_npc.errors import warn
-from spacy_npc.kernels.processor import FEATURES
+from spacy_npc.kernels.precision import FEATURES
 from spacy_npc.kernels.vectors import inlined
 
 # Kernels make no arrays, so they need no reference counts, which are slow to compile and to run.

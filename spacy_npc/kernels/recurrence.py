@@ -6,26 +6,23 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from torch import Tensor
 
-from spacy_npc.kernels.byte_products import (
+from spacy_npc.kernels.caching import vector_kernel
+from spacy_npc.kernels.products import (
     ZERO,
     ByteLayer,
-    as_bytes,
-    bytes_suit,
-    pack_bytes,
-    project_bytes,
-)
-from spacy_npc.kernels.caching import vector_kernel
-from spacy_npc.kernels.exponentials import sigmoid, tanh
-from spacy_npc.kernels.products import (
     Packed,
     aligned_empty,
     aligned_zeros,
+    as_bytes,
+    bytes_suit,
     multiply,
     pack,
+    pack_bytes,
+    project_bytes,
     whole,
 )
 from spacy_npc.kernels.tile import ROWS, multiply_tile
-from spacy_npc.kernels.vectors import F32, I8, I16, LANES, Array, Code, Value
+from spacy_npc.kernels.vectors import F32, I8, I16, LANES, Array, Code, Value, sigmoid, tanh
 
 
 class Timetable(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spacy_npc.kernels.processor import HAS_AVX2, HAS_AVX512, HAS_VNNI
+from spacy_npc.kernels.precision import HAS_AVX2, HAS_AVX512, HAS_VNNI
 from spacy_npc.kernels.vectors import F32, I8, I16, I32, Array, Code, Value, Variable, vector_of
 
 _LANES = 16 if HAS_AVX512 else 8
@@ -58,7 +58,7 @@ def add_products(
     spread = [cell.spread(_LANES) for cell in cells]
     if not are_bytes:
         return reduce(add, (_add_pairs(code, *each) for each in zip(spread, weights)), total)
-    # Weights are scaled so that these eight products fit in 16 bits: see `byte_products`.
+    # Weights are scaled so that these eight products fit in 16 bits: see `products.py`.
     shorts = vector_of(I16, 2 * _LANES)
     pairs = (
         code.instruction(_PAIRS_OF_BYTES, shorts, cell.bits_as(I8, 4 * _LANES), weight)

@@ -1,4 +1,4 @@
-"""BERT and RoBERTa in plain torch, with optional low-rank adapters (Hu et al. 2021).
+"""BERT and RoBERTa in plain torch, with optional adapters.
 
 Windows lie end to end, so only attention sees padding.
 """
@@ -13,10 +13,9 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from spacy_npc.kernels.bert_layers import ByteLayers, shape_suits
-from spacy_npc.kernels.layers import KeepsPacked
-from spacy_npc.kernels.products import kernels_suit
-from spacy_npc.models.dropout import Dropout
-from spacy_npc.models.frozen_products import Product, product_with
+from spacy_npc.kernels.layers import Dropout, KeepsPacked
+from spacy_npc.kernels.precision import kernels_suit
+from spacy_npc.models.adapters import AdaptedLinear
 
 # The windows of arbitrary pieces from which the kernels learn each layer's typical input.
 _SAMPLE = (32, 32)
@@ -41,48 +40,21 @@ class BertShape(NamedTuple):
     norm_epsilon: float
 
 
-class AdaptedLinear(nn.Module):
-    """A linear layer whose `weight`, given a `rank`, is frozen and has `up @ down` added to it.
-
-    The weight and the bias start unset, since they always come from a file.
-    """
-
-    def __init__(self, inputs: int, outputs: int, rank: int) -> None:
-        super().__init__()
-        self.rank = rank
-        self._frozen: Product | None = None
-        self.weight = nn.Parameter(torch.empty(outputs, inputs), requires_grad=not rank)
-        self.bias = nn.Parameter(torch.empty(outputs))
-        if rank:
-            self.down = nn.Parameter(torch.randn(rank, inputs) / (3 * inputs) ** 0.5)
-            self.up = nn.Parameter(torch.zeros(outputs, rank))
-
-    def merged_weight(self) -> Tensor:
-        return self.weight.addmm(self.up, self.down) if self.rank else self.weight
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        if not self.rank:
-            return functional.linear(inputs, self.weight, self.bias)
-        lowered = functional.linear(inputs, self.down)
-        is_mixed = lowered.dtype == torch.bfloat16
-        if self.training and inputs.is_cpu:
-            self._frozen = self._frozen or product_with(self.weight, is_mixed=is_mixed)
-            outputs = self._frozen(inputs, self.bias)
-        else:
-            outputs = functional.linear(inputs, self.weight, self.bias)
-        return outputs.addmm(lowered, self.up.T)
-
-
 class _Grid(NamedTuple):
     """Where the pieces lie among padded windows."""
 
-    rows: Tensor  # (pieces,)
+    rows: Tensor  # (pieces,): each piece's place
+    pieces: Tensor  # (places,): each place's piece. Padding repeats the one before it.
     is_piece: Tensor  # (windows, 1, 1, longest)
 
     @classmethod
     def of(cls, lengths: Sequence[int], device: torch.device) -> "_Grid":
         is_piece = np.arange(max(lengths)) < np.array(lengths)[:, None]
-        arrays = np.flatnonzero(is_piece), is_piece[:, None, None]
+        arrays = (
+            np.flatnonzero(is_piece),
+            is_piece.cumsum(dtype=np.int64) - 1,
+            is_piece[:, None, None],
+        )
         return cls(*(torch.from_numpy(each).to(device) for each in arrays))
 
 
@@ -107,10 +79,8 @@ class BertLayer(nn.Module):
 
     def _attend(self, states: Tensor, grid: _Grid) -> Tensor:
         windows, _, _, longest = grid.is_piece.shape
-        packed = self.query_key_value(states)
-        padded = packed.new_zeros(windows * longest, packed.shape[1])
-        padded = padded.index_copy_(0, grid.rows, packed).view(windows, longest, 3, self.heads, -1)
-        query, key, value = padded.permute(2, 0, 3, 1, 4).unbind()
+        padded = self.query_key_value(states).index_select(0, grid.pieces)
+        query, key, value = padded.view(windows, longest, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
         mixed = functional.scaled_dot_product_attention(query, key, value, grid.is_piece)
         rows = mixed.transpose(1, 2).reshape(windows * longest, -1)
         return self.attended(rows.index_select(0, grid.rows))

@@ -134,7 +134,9 @@ class PublishedBert:
             if size == path.stat().st_size and digest != _sha256(path):
                 raise ValueError("its checksum is not that of the published file")
             yield path
-        except Exception as error:  # json, tokenizers and safetensors each have their own
+        except (MemoryError, OSError):  # which are the machine's faults, and not the file's
+            raise
+        except Exception as error:  # json and safetensors have their own, and tokenizers has none
             remedy = "Copy it again from the model's page on the Hub"
             if not Path(self.name).is_dir():  # in the cache it is a link, which would be remade
                 remedy = f"Delete {path.resolve()}, and it will be downloaded again"

@@ -1,9 +1,14 @@
 """Store weights in as few bits as hold them exactly: 8 with a scale for each row, 16 or 32."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
+from thinc.api import Model
 from torch import Tensor
+
+from spacy_npc.kernels.layers import forget_packed
+from spacy_npc.kernels.precision import using_precision
 
 _SCALES = ":scales"
 _LARGEST = 127
@@ -45,3 +50,21 @@ def expanded(stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
         for name, tensor in stored.items()
         if not name.endswith(_SCALES)
     }
+
+
+@torch.no_grad()
+def shrink(model: Model) -> None:
+    """Prepare a finished model for bundling: a byte a weight, and none that are published.
+
+    A module with a method `prepare_for_bundle` may change itself, and returns its changed sizes.
+    """
+    shim: Any
+    for shim in (each for layer in model.walk() for each in layer.shims):
+        forget_packed(shim.module)
+        with using_precision("float32"):
+            for module in list(shim.module.modules()):
+                shim.cfg |= getattr(module, "prepare_for_bundle", dict)()
+        shim.left_out = shim.published_names()
+        for name, tensor in shim.module.state_dict().items():
+            if tensor.dtype == torch.float32 and tensor.dim() > 1 and name not in shim.left_out:
+                tensor.copy_(rounded_to_bytes(tensor))

@@ -12,10 +12,9 @@ from thinc.api import Model
 from spacy_npc.errors import NpcError
 from spacy_npc.models.shift_reduce import ParserInput
 from spacy_npc.models.torch_layer import shim_of, torch_layer
-from spacy_npc.models.word_vectors import unit_vectors
+from spacy_npc.models.vocabulary import unit_vectors
 from spacy_npc.parser.actions import Actions
-from spacy_npc.parser.affixes import commonest_affixes
-from spacy_npc.parser.feed_forward import UNIT_GROUPS, FeedForwardScorer
+from spacy_npc.parser.feed_forward import UNIT_GROUPS, FeedForwardScorer, commonest_affixes
 
 # Few enough for the rows of a batch's new word types to stay in the processor's cache.
 _BATCH_WORDS = 2000

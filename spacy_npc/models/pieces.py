@@ -63,10 +63,6 @@ class Splitter:
             glued = word in _CLINGS_RIGHT
         return pieces
 
-    def windows(self, words: Sequence[str], size: int, first_word: int) -> Iterator[Window]:
-        """Split a sentence's words, and lay their pieces in windows of at most `size`."""
-        return self.lay_out(self.split(words), size, first_word)
-
     def lay_out(self, by_word: Sequence[list[int]], size: int, first_word: int) -> Iterator[Window]:
         """Lay each word's pieces in windows, numbering the words from `first_word`.
 

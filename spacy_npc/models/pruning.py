@@ -9,15 +9,35 @@ from functools import partial
 from typing import Any
 
 import torch
+from spacy.util import minibatch
+from thinc.api import Model
 from torch import Tensor
 
+from spacy_npc.doc.sentences import Sentence
+from spacy_npc.errors import NpcError
 from spacy_npc.models.bert_encoder import BertEncoder
+from spacy_npc.models.torch_layer import shim_of
 
 # Keeps the fit from leaning on units that the sample hardly uses.
 _DAMPING = 0.01
 
 
-def pruned_weights(
+def prune(model: Model, sentences: Sequence[Sentence], units: int) -> None:
+    """Cut each feed-forward layer of the parser's BERT to the units that matter most."""
+    encoder = model.layers[0]
+    shim = shim_of(encoder.layers[0]) if encoder.name == "bert_encoder" else None
+    if not shim or shim.module.adapter_rank or not 0 < units <= shim.module.bert.shape.inner_width:
+        raise NpcError(
+            f"The encoder cannot be pruned to {units} units. It must be a BERT without adapters, "
+            "whose feed-forward layers have at least so many. Lower `prune_to`, or leave it out."
+        )
+    batches = minibatch((sentence.words for sentence in sentences), 32)
+    weights = _pruned_weights(shim.module, batches, units)
+    shim.build(**shim.cfg | {"shape": list(shim.module.bert.shape._replace(inner_width=units))})
+    shim.module.load_state_dict(weights)
+
+
+def _pruned_weights(
     encoder: BertEncoder, batches: Iterable[Sequence[Sequence[str]]], units: int
 ) -> dict[str, Tensor]:
     """Return the encoder's weights with `units` in each layer, chosen on batches of sentences."""

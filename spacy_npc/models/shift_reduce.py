@@ -1,11 +1,11 @@
-"""The parser's Thinc architectures.
+"""The parser's Thinc architecture, and what its encoders share.
 
 An encoder maps a `ParserInput` to one array with a row for each word. A layer's `shape`
 attribute tells the component whether the bundled weights would fit it.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial, wraps
+from functools import partial
 from itertools import chain
 from operator import add
 from typing import Any, NamedTuple
@@ -13,19 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from spacy.tokens import Doc
-from spacy.util import minibatch
 from thinc.api import Model
 
 from spacy_npc.doc.sentences import Sentence
-from spacy_npc.errors import NpcError
-from spacy_npc.models.pruning import pruned_weights
 from spacy_npc.models.torch_layer import as_array, as_tensor, shim_of, torch_layer
-from spacy_npc.models.vocabulary import count_vocabulary
-from spacy_npc.models.word_encoder import WordEncoder
-from spacy_npc.models.word_vectors import unit_vectors, words_with_vectors
 from spacy_npc.parser.action_scorer import ActionScorer
 from spacy_npc.parser.actions import Actions
-from spacy_npc.parser.oracle import GoldStates
+from spacy_npc.parser.transitions import GoldStates
 
 _SPAN_WEIGHT = 0.5
 _NEW_BIAS = -2.0
@@ -42,73 +36,6 @@ class ParserInput(NamedTuple):
     states: GoldStates | None = None
     docs: Sequence[Doc] | None = None
     marks: Sequence[str] = ()
-
-
-def build_word_encoder(
-    *,
-    word_width: int = 96,
-    spelling_width: int = 64,
-    lstm_width: int = 160,
-    depth: int = 2,
-    max_words: int = 15000,
-    max_spellings: int = 12000,
-    max_vectors: int = 40000,
-    dropout: float = 0.3,
-    word_dropout: float = 1.0,
-) -> Model:
-    network = partial(
-        WordEncoder,
-        word_width=word_width,
-        spelling_width=spelling_width,
-        lstm_width=lstm_width,
-        depth=depth,
-        dropout=dropout,
-        word_dropout=word_dropout,
-    )
-    return Model(
-        "word_encoder",
-        encode_words,
-        init=partial(
-            _init_word_encoder,
-            max_vectors=max_vectors,
-            max_words=max_words,
-            max_spellings=max_spellings,
-        ),
-        layers=[torch_layer("word_network", network)],
-        dims={"nO": 2 * lstm_width if depth else word_width + spelling_width},
-        attrs={"shape": [word_width, spelling_width, lstm_width, depth]},
-    )
-
-
-@wraps(build_word_encoder)
-def build_default_encoder(**settings: Any) -> Model:
-    model = build_word_encoder(**settings)
-    # Nobody asked for an LSTM, so pretrained weights may bring another encoder.
-    model.attrs["is_default"] = True
-    return model
-
-
-def _init_word_encoder(
-    model: Model, X: ParserInput, Y: Any = None, *, max_vectors: int, **limits: int
-) -> None:
-    shim, vocab = shim_of(model.layers[0]), X.sentences[0].doc.vocab
-    words = (word for sentence in X.sentences for word in sentence.words)
-    sizes = count_vocabulary(words, **limits)
-    known = words_with_vectors(vocab, sizes["forms"], max_vectors)
-    shim.build(**sizes, vector_words=known, vector_width=vocab.vectors_length)
-    if known:
-        # Rounded, so that they are saved in 16 bits.
-        shim.module.pretrained.table[1:] = torch.from_numpy(unit_vectors(vocab, known)).half()
-
-
-def shrink(model: Model) -> None:
-    """For a finished model: fold its pretrained vectors, and round its weights to bytes."""
-    for shim in (shim_of(layer) for layer in model.walk() if layer.shims):
-        for module in list(shim.module.modules()):
-            if isinstance(module, WordEncoder) and module.pretrained is not None:
-                module.pretrained.fold()
-                shim.cfg["vector_width"] = None
-        shim.shrink()
 
 
 def encode_words(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Callable]:
@@ -135,21 +62,6 @@ def encode_words(model: Model, X: ParserInput, is_train: bool) -> tuple[Any, Cal
     return vectors[is_word], backprop
 
 
-def prune(model: Model, sentences: Sequence[Sentence], units: int) -> None:
-    """Cut each feed-forward layer of the parser's BERT to the units that matter most."""
-    encoder = model.layers[0]
-    shim = shim_of(encoder.layers[0]) if encoder.name == "bert_encoder" else None
-    if not shim or shim.module.adapter_rank or not 0 < units <= shim.module.bert.shape.inner_width:
-        raise NpcError(
-            f"The encoder cannot be pruned to {units} units. It must be a BERT without adapters, "
-            "whose feed-forward layers have at least so many. Lower `prune_to`, or leave it out."
-        )
-    batches = minibatch((sentence.words for sentence in sentences), 32)
-    weights = pruned_weights(shim.module, batches, units)
-    shim.build(**shim.cfg | {"shape": list(shim.module.bert.shape._replace(inner_width=units))})
-    shim.module.load_state_dict(weights)
-
-
 def build_shift_reduce_parser(
     encoder: Model,
     *,
@@ -159,7 +71,10 @@ def build_shift_reduce_parser(
     dropout: float = 0.2,
     span_width: int = 0,
 ) -> Model:
-    """Saved weights bring their own `span_width`."""
+    """Build `spacy_npc.ShiftReduceParser.v1`, which scores actions from an encoder's vectors.
+
+    docs/parser.md describes the arguments. Saved weights bring their own `span_width`.
+    """
     network = partial(
         ActionScorer,
         hidden_width=hidden_width,
@@ -196,7 +111,7 @@ def add_actions(model: Model, old: Actions, new: Actions) -> None:
     if getattr(shim.module, "spans", None):
         rows |= {"spans.output.weight": by_symbol, "spans.output.bias": by_symbol}
     for name, (mixing, is_new) in rows.items():
-        shim.mix_rows(name, mixing, _NEW_BIAS * is_new if name.endswith("bias") else None)
+        shim.learner.mix_rows(name, mixing, _NEW_BIAS * is_new if name.endswith("bias") else None)
     shim.cfg |= {"action_count": len(new), "symbol_count": len(new.symbols)}
 
 

@@ -1,22 +1,47 @@
 """A Thinc layer around a torch module whose sizes depend on the training data."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import safetensors.torch
 import srsly
 import torch
-from thinc.api import Model, Ops, Optimizer, PyTorchShim, get_torch_default_device
+from thinc.api import Model, Ops, Optimizer, PyTorchShim, get_current_ops, get_torch_default_device
 from thinc.util import is_xp_array
+from torch.overrides import TorchFunctionMode
 
 from spacy_npc.errors import NpcError
 from spacy_npc.kernels.precision import DEFAULT_PRECISION, Precision, using_precision
-from spacy_npc.models.compact_weights import compact, expanded, rounded_to_bytes
-from spacy_npc.models.optimizers import torch_optimizer
+from spacy_npc.models.compact_weights import compact, expanded
+from spacy_npc.models.optimizers import Learner
 
-_AVERAGE_DECAY = 0.999
+
+def current_device() -> torch.device:
+    """Return the device that spaCy is set to use in this thread."""
+    if get_current_ops().name == "cupy" and not torch.cuda.is_available():
+        raise NpcError(
+            "spaCy is set to use a GPU, and this build of torch has no CUDA. Install torch for "
+            "your CUDA version, or run on the CPU: leave out spacy.prefer_gpu() or the GPU id."
+        )
+    return get_torch_default_device()
+
+
+class _ContiguousAttention(TorchFunctionMode):
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.nn.functional.scaled_dot_product_attention:
+            args = [each.contiguous() if isinstance(each, torch.Tensor) else each for each in args]
+        return function(*args, **kwargs or {})
+
+
+def sound_attention(device: torch.device) -> AbstractContextManager:
+    """Give attention contiguous inputs within the block, in anyone's transformer, on Apple's GPU.
+
+    With others, torch 2.8 to 2.11 silently gives wrong results for short sentences there (pytorch
+    issues 163597 and 181133).
+    """
+    return _ContiguousAttention() if device.type == "mps" else nullcontext()
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -49,22 +74,21 @@ def as_array(tensor: torch.Tensor, ops: Ops) -> Any:
 
 
 class ModuleShim(PyTorchShim):
-    """Connects a torch module to Thinc: it builds, places, trains and saves the module.
+    """Connects a torch module to Thinc: it builds, runs and saves the module.
 
-    The module is built once its sizes are known, and they are saved with the weights, which are
-    safetensors. Training steps a torch optimizer with the Thinc optimizer's settings, which is
-    several times faster than Thinc's own update, and it honours `use_averages`.
+    Thinc's own shim needs the module at once. This one builds it when its sizes are known, and
+    saves those with the weights. Its `learner` does the training.
     """
 
+    learner: Learner
+
     def __init__(self, build: Callable[..., torch.nn.Module], rate_factor: float = 1.0) -> None:
-        super().__init__(None)
-        self._home = get_torch_default_device()
-        self._averages: dict[Any, Any] = {}
-        self._left_out: list[str] = []
+        self._home = current_device()
+        super().__init__(None, device=self._home)
         self._build = build
-        self._precision = DEFAULT_PRECISION
         self.rate_factor = rate_factor
-        self._updates = 0
+        self.precision = DEFAULT_PRECISION
+        self.left_out: list[str] = []  # the weights that are not saved
 
     @property
     def is_built(self) -> bool:
@@ -78,8 +102,7 @@ class ModuleShim(PyTorchShim):
         """Make a fresh module. `sizes` must be plain data."""
         self._model = self._placed(self._build(**sizes))
         self.cfg = sizes | getattr(self._model, "saved_sizes", {})
-        self._optimizer, self._left_out = None, []
-        self._updates = 0
+        self.learner, self.left_out = Learner(self._model), []
 
     def _placed(self, module: torch.nn.Module) -> torch.nn.Module:
         """Move a new module to the device that was current when the layer was made.
@@ -91,19 +114,11 @@ class ModuleShim(PyTorchShim):
             return module
         try:
             return module.to(self._home)
-        except (RuntimeError, TypeError) as error:  # or loading would blame the weights' file
+        except (RuntimeError, TypeError) as error:
             raise NpcError(
                 f"The model cannot be moved to {self._home}: {error} Free some of its memory, or "
                 "run on the CPU."
             ) from error
-
-    def set_precision(self, precision: Precision) -> None:
-        """Choose the arithmetic in which the module predicts from now on."""
-        if precision != self._precision:
-            self._precision = precision
-            if self.is_built:
-                self._forget_packed_weights()
-                self._model.eval()  # now, since threads that predict must not race to do it
 
     @contextmanager
     def running(self, is_train: bool) -> Iterator[Any]:
@@ -111,9 +126,14 @@ class ModuleShim(PyTorchShim):
 
         Training on a device that has bfloat16 is in mixed precision, which needs no loss scaling.
         """
-        mixed = is_train and (has_bfloat16(self.device) or self._mixes_on_the_cpu())
-        autocast = torch.autocast(self.device.type, torch.bfloat16) if mixed else nullcontext()
-        with torch.set_grad_enabled(is_train), autocast, using_precision(self._precision):
+        device = self.device
+        mixed = is_train and (has_bfloat16(device) or self._mixes_on_the_cpu())
+        with (
+            torch.set_grad_enabled(is_train),
+            torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext(),
+            using_precision(self.precision),
+            sound_attention(device),
+        ):
             is_set = self._model.training == is_train  # setting it visits every submodule
             yield self._model if is_set else self._model.train(is_train)
 
@@ -122,127 +142,21 @@ class ModuleShim(PyTorchShim):
         is_large = getattr(self._model, "is_transformer", False)
         return is_large and self.device.type == "cpu" and cpu_has_bfloat16()
 
-    @torch.no_grad()
-    def shrink(self) -> None:
-        """Round the weights to a byte each, and save none that are published elsewhere."""
-        self._left_out = self._published_names()
-        if self._left_out:
-            self.cfg |= self._model.bundled_sizes()
-        for name, tensor in self._model.state_dict().items():
-            if tensor.dtype == torch.float32 and tensor.dim() > 1 and name not in self._left_out:
-                tensor.copy_(rounded_to_bytes(tensor))
-        self._forget_packed_weights()
-
-    def _published_names(self) -> list[str]:
-        return getattr(self._model, "published_names", list)()
-
-    @torch.no_grad()
-    def mix_rows(self, name: str, mixing: torch.Tensor, shift: torch.Tensor | None = None) -> None:
-        """Make each row of a parameter a weighted sum of its old rows, plus `shift`.
-
-        The optimizer's state is mixed likewise, so training goes on undisturbed.
-        """
-        old = self._model.get_parameter(name)
-
-        def mixed(rows: torch.Tensor, shift: torch.Tensor | None = None) -> torch.Tensor:
-            sums = torch.tensordot(mixing, rows.cpu(), 1)
-            return (sums if shift is None else sums + shift).to(rows.device)
-
-        new = torch.nn.Parameter(mixed(old, shift))
-        new.grad = None if old.grad is None else mixed(old.grad)
-        owner, _, attribute = name.rpartition(".")
-        setattr(self._model.get_submodule(owner), attribute, new)
-        if (self, name) in self._averages:
-            self._averages[self, name] = mixed(self._averages[self, name], shift)
-        if self._optimizer is not None:
-            self._optimizer.param_groups[0]["params"] = list(self._trainable().values())
-            state = self._optimizer.state.pop(old, {}).items()
-            self._optimizer.state[new] = {k: mixed(v) if v.dim() else v for k, v in state}
-        self._forget_packed_weights()
-
-    def _forget_packed_weights(self) -> None:
-        if self.is_built:
-            self._model.train()
-
-    def _trainable(self) -> dict[str, torch.nn.Parameter]:
-        return {name: each for name, each in self._model.named_parameters() if each.requires_grad}
-
-    def _torch_optimizer(self, optimizer: Optimizer) -> torch.optim.Optimizer:
-        if self._optimizer is None:
-            self._optimizer = torch_optimizer(optimizer, list(self._trainable().values()))
-        return self._optimizer
-
     def finish_update(self, optimizer: Optimizer) -> None:
-        """Take one optimizer step with the gradients so far, and update the weights' averages."""
-        parameters = self._trainable()
-        if not parameters:
-            return
-        stepper = self._torch_optimizer(optimizer)
-        stepper.param_groups[0]["lr"] = optimizer.learn_rate * self.rate_factor
-        stepper.param_groups[0]["weight_decay"] = optimizer.L2
-        if optimizer.grad_clip:
-            torch.nn.utils.clip_grad_norm_(parameters.values(), optimizer.grad_clip)
-        stepper.step()
-        stepper.zero_grad()
-        self._forget_packed_weights()
-        self._updates += 1
-        if optimizer.averages is not None:
-            decay = min(_AVERAGE_DECAY, self._updates / (self._updates + 9))
-            averages: dict[Any, Any] = optimizer.averages
-            self._averages = averages
-            for name, parameter in parameters.items():
-                if (self, name) in averages:
-                    averages[self, name].lerp_(parameter.data, 1 - decay)
-                else:
-                    averages[self, name] = parameter.data.clone()
+        self.learner.step(optimizer, self.rate_factor)
 
-    def training_state(self, optimizer: Optimizer) -> dict[str, torch.Tensor]:
-        """Return what `finish_update` remembers between steps, for a checkpoint."""
-        state = {"updates": torch.tensor(self._updates)}
-        averages: dict[Any, Any] = optimizer.averages or {}
-        for name, parameter in self._trainable().items():
-            remembered = dict(self._torch_optimizer(optimizer).state.get(parameter, {}))
-            if (self, name) in averages:
-                remembered["average"] = averages[self, name]
-            state |= {f"{name}/{key}": value for key, value in remembered.items()}
-        return state
+    def use_params(self, params: dict[Any, Any]) -> Any:
+        return self.learner.using_averages(params) if self.is_built else nullcontext()
 
-    def restore_training_state(self, state: dict[str, torch.Tensor], optimizer: Optimizer) -> None:
-        """Take up the state that `training_state` returned."""
-        self._updates = int(state.pop("updates"))
-        parameters = self._trainable()
-        averages: Any = optimizer.averages
-        self._averages = {} if averages is None else averages
-        for place, value in state.items():
-            name, _, key = place.rpartition("/")
-            if key == "average":
-                averages[self, name] = value.to(self.device)
-            else:
-                stepper = self._torch_optimizer(optimizer)
-                stepper.state[parameters[name]][key] = value.to(self.device)
-
-    @contextmanager
-    def use_params(self, params: dict[Any, Any]) -> Iterator[None]:
-        """Swap the averaged weights in `params` into the module for the length of the block."""
-        named = self._model.named_parameters() if self.is_built else ()
-        swaps = [
-            (each, each.data.clone(), params[self, n]) for n, each in named if (self, n) in params
-        ]
-        for parameter, _, average in swaps:
-            parameter.data.copy_(average)  # in place, since cuDNN keeps an LSTM's in one block
-        self._forget_packed_weights()
-        try:
-            yield
-        finally:
-            for parameter, own, _ in swaps:
-                parameter.data.copy_(own)
-            self._forget_packed_weights()
+    def published_names(self) -> list[str]:
+        """List the weights that the module can read from published files."""
+        return getattr(self._model, "published_names", list)()
 
     def to_bytes(self) -> bytes:
         if not self.is_built:
             return srsly.msgpack_dumps(None)
         state = self._model.state_dict()
-        tensors = compact({name: state[name] for name in state if name not in self._left_out})
+        tensors = compact({name: state[name] for name in state if name not in self.left_out})
         return srsly.msgpack_dumps({"sizes": self.cfg, "weights": safetensors.torch.save(tensors)})
 
     def from_bytes(self, bytes_data: bytes) -> "ModuleShim":
@@ -252,9 +166,14 @@ class ModuleShim(PyTorchShim):
             with torch.random.fork_rng(devices=[]):
                 self.build(**saved["sizes"])
             weights = expanded(safetensors.torch.load(saved["weights"]))
-            if any(name not in weights for name in self._published_names()):
+            if any(name not in weights for name in self.published_names()):
                 weights |= self._model.published_weights()
-            self._model.load_state_dict(weights)
+            try:
+                self._model.load_state_dict(weights)
+            except (
+                RuntimeError
+            ) as error:  # other names or shapes. Elsewhere it is a device's fault.
+                raise ValueError(str(error)) from error
             self._model.eval()  # now, since threads that predict must not race to do it
         return self
 
@@ -287,7 +206,7 @@ def shims_in(model: Model) -> list[ModuleShim]:
 def set_precision(model: Model, precision: Precision) -> None:
     """Choose the arithmetic in which all the torch layers of a model predict."""
     for shim in shims_in(model):
-        shim.set_precision(precision)
+        shim.precision = precision
 
 
 def _forward(layer: Model, arguments: tuple[Any, ...], is_train: bool) -> tuple[Any, Callable]:

@@ -1,13 +1,15 @@
-"""Number words and their spellings for the encoder's embedding tables."""
+"""Number words and their spellings for embedding tables, and look up their word vectors."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
+from spacy.vocab import Vocab
+from thinc.api import to_numpy
 
 from spacy_npc.trees.spelling import plain_spelling
 
@@ -105,3 +107,39 @@ class Vocabulary:
         numbers += [self._spellings.get(feature, UNKNOWN) for feature in spelling_features(word)]
         row = self._cache[word] = np.array(numbers, dtype=np.int32).tobytes()
         return row
+
+
+def survey_words(
+    words: Iterable[str], vocab: Vocab, *, max_vectors: int, **limits: int
+) -> dict[str, Any]:
+    """Give a `WordEncoder` its sizes: `count_vocabulary`'s, and the words whose vectors it keeps.
+
+    Those are the first that have vectors, which are usually the commonest. A floret table lists no
+    words, and has a vector for anything, so there they are the training words.
+    """
+    sizes = count_vocabulary(words, **limits)
+    listed = (vocab.strings[key] for key in vocab.vectors.key2row if key in vocab.strings)
+    forms = sizes["forms"] if vocab.vectors.mode == "floret" else listed
+    known = list(islice(forms, max_vectors if vocab.vectors_length else 0))
+    return sizes | {"vector_words": known, "vector_width": vocab.vectors_length}
+
+
+def unit_vectors(vocab: Vocab, words: Sequence[str]) -> np.ndarray:
+    """Give each word's vector scaled to length 1, or zeros for a word without one."""
+    table = vocab.vectors
+    if table.mode == "floret":
+        vectors = table.get_batch(words)
+    else:
+        rows = np.array([_row(vocab, word) for word in words])
+        vectors = table.data[rows]
+        vectors[rows < 0] = 0
+    vectors = to_numpy(vectors).astype(np.float32, copy=False)
+    return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-8)[:, None]
+
+
+def _row(vocab: Vocab, word: str) -> int:
+    known, strings = vocab.vectors.key2row, vocab.strings
+    for key in vector_keys(word):
+        if (row := known.get(strings[key])) is not None:
+            return row
+    return -1

@@ -1,17 +1,20 @@
 """Encode words without a transformer: embeddings, and optionally a bidirectional LSTM."""
 
 from collections.abc import Sequence
-from typing import cast
+from functools import partial, wraps
+from typing import Any, cast
 
 import torch
+from spacy.vocab import Vocab
+from thinc.api import Model
 from torch import Tensor, nn
 
-from spacy_npc.kernels.layers import KeepsPacked, Linear
-from spacy_npc.kernels.products import kernels_suit
+from spacy_npc.kernels.layers import LSTM, Dropout, KeepsPacked, Linear
+from spacy_npc.kernels.precision import kernels_suit
 from spacy_npc.kernels.recurrence import Timetable, pack_lstm, run_lstm
-from spacy_npc.models.dropout import Dropout
-from spacy_npc.models.lstm import LSTM
-from spacy_npc.models.vocabulary import UNKNOWN, Vocabulary
+from spacy_npc.models.shift_reduce import ParserInput, encode_words
+from spacy_npc.models.torch_layer import shim_of, torch_layer
+from spacy_npc.models.vocabulary import UNKNOWN, Vocabulary, survey_words, unit_vectors
 
 
 class PretrainedVectors(nn.Module):
@@ -30,12 +33,6 @@ class PretrainedVectors(nn.Module):
     def forward(self, numbers: Tensor) -> Tensor:
         distinct, places = numbers.unique(return_inverse=True)
         return self.projection(self.table[distinct]).index_select(0, places)
-
-    @torch.no_grad()
-    def fold(self) -> None:
-        """Keep the projected vectors alone, which are narrower."""
-        self.table = self.projection.train()(self.table)
-        self.projection = nn.Identity()
 
 
 class WordEncoder(nn.Module):
@@ -100,6 +97,19 @@ class WordEncoder(nn.Module):
                 vectors = self.dropout(layer(vectors, layout))
         return vectors
 
+    def take_vectors(self, vocab: Vocab, words: Sequence[str]) -> None:
+        """Copy the pretrained vectors of its `vector_words`, rounded so as to save in 16 bits."""
+        if self.pretrained is not None:
+            self.pretrained.table[1:] = torch.from_numpy(unit_vectors(vocab, words)).half()
+
+    def prepare_for_bundle(self) -> dict[str, Any]:
+        """Keep only the projected word vectors, which are narrower. Return the changed sizes."""
+        if self.pretrained is None:
+            return {}
+        self.pretrained.table = self.pretrained.projection(self.pretrained.table)
+        self.pretrained.projection = nn.Identity()
+        return {"vector_width": None}
+
 
 class _Layout:
     """Each word's row in a padded (time, sentence) grid, read forwards and read backwards."""
@@ -135,3 +145,54 @@ class _BidirectionalLSTM(KeepsPacked):
         for backwards, (from_input, from_state) in zip((False, True), self.packed):
             run_lstm(vectors.numpy(), timetable, from_input, from_state, backwards, output.numpy())
         return output
+
+
+def build_word_encoder(
+    *,
+    word_width: int = 96,
+    spelling_width: int = 64,
+    lstm_width: int = 160,
+    depth: int = 2,
+    max_words: int = 15000,
+    max_spellings: int = 12000,
+    max_vectors: int = 40000,
+    dropout: float = 0.3,
+    word_dropout: float = 1.0,
+) -> Model:
+    """Build `spacy_npc.WordEncoder.v1`. docs/parser.md describes the arguments."""
+    network = partial(
+        WordEncoder,
+        word_width=word_width,
+        spelling_width=spelling_width,
+        lstm_width=lstm_width,
+        depth=depth,
+        dropout=dropout,
+        word_dropout=word_dropout,
+    )
+    return Model(
+        "word_encoder",
+        encode_words,
+        init=partial(
+            _init,
+            max_vectors=max_vectors,
+            max_words=max_words,
+            max_spellings=max_spellings,
+        ),
+        layers=[torch_layer("word_network", network)],
+        dims={"nO": 2 * lstm_width if depth else word_width + spelling_width},
+        attrs={"shape": [word_width, spelling_width, lstm_width, depth]},
+    )
+
+
+@wraps(build_word_encoder)
+def build_default_encoder(**settings: Any) -> Model:
+    model = build_word_encoder(**settings)
+    # Nobody asked for an LSTM, so pretrained weights may bring another encoder.
+    model.attrs["is_default"] = True
+    return model
+
+
+def _init(model: Model, X: ParserInput, Y: Any = None, **limits: int) -> None:
+    shim, vocab = shim_of(model.layers[0]), X.sentences[0].doc.vocab
+    shim.build(**survey_words((w for each in X.sentences for w in each.words), vocab, **limits))
+    shim.module.take_vectors(vocab, shim.cfg["vector_words"])

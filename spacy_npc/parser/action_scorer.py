@@ -7,16 +7,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spacy_npc.kernels.byte_products import ByteLayer, bytes_suit, pack_bytes, project_bytes
-from spacy_npc.kernels.fixed_point import STEPS
-from spacy_npc.kernels.layers import KeepsPacked, Linear
-from spacy_npc.kernels.products import Packed, kernels_suit, pack
-from spacy_npc.models.dropout import Dropout
+from spacy_npc.kernels.layers import Dropout, KeepsPacked, Linear
+from spacy_npc.kernels.precision import kernels_suit
+from spacy_npc.kernels.products import (
+    ByteLayer,
+    Packed,
+    bytes_suit,
+    pack,
+    pack_bytes,
+    project_bytes,
+)
 from spacy_npc.parser.span_scorer import SpanScorer, SpanTables
 from spacy_npc.parser.transitions import EDGE_SLOTS, MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
 
 _NO_SIGMOIDS = np.empty(0, dtype=np.int16)
 UNITS_AT_ONCE = 64
+# Rows in fixed point are 16-bit counts of 1 / STEPS. They are exact to 0.001, and stop at ±64: far
+# beyond where a sigmoid flattens, and ten times what a trained ReLU unit reaches.
+STEPS = 512
 _Layers = tuple[np.ndarray, np.ndarray, np.ndarray, Packed | ByteLayer]
 
 
@@ -32,7 +40,7 @@ class ScoreTables(NamedTuple):
     symbols: np.ndarray  # (symbols, symbol slots, hidden)
     output: Packed | ByteLayer
     rows: np.ndarray  # (words + 1,)
-    sigmoids: np.ndarray = _NO_SIGMOIDS  # from `sigmoid_table`; empty for ReLU
+    sigmoids: np.ndarray = _NO_SIGMOIDS  # of each fixed-point value; empty for ReLU
     spans: SpanTables | None = None
 
 
@@ -40,6 +48,12 @@ def padded(table: Tensor) -> Tensor:
     """Pad a table's rows to whole blocks of units, as the search reads them."""
     spare = -table.shape[-1] % UNITS_AT_ONCE
     return functional.pad(table, (0, spare)) if spare else table
+
+
+def to_fixed_point(table: Tensor) -> np.ndarray:
+    """Pad a table's rows, and round them to fixed point."""
+    counts = (STEPS * padded(table).detach().float()).nan_to_num_().clamp_(1 - 2**15, 2**15 - 1)
+    return counts.round_().short().cpu().numpy()
 
 
 class ActionScorer(KeepsPacked):
@@ -112,7 +126,7 @@ class ActionScorer(KeepsPacked):
         if "bytes" not in self.packed:
             self.packed["bytes"] = (
                 [pack_bytes(STEPS * each.weight) for each in (self.minor, self.major)],
-                (STEPS * self.symbols).round().clamp(-(2**15), 2**15 - 1).short().numpy(),
+                to_fixed_point(self.symbols),
                 pack_bytes(self.output.weight, self.output.bias, rotate=False),
             )
         layers, symbols, output = self.packed["bytes"]
@@ -127,9 +141,8 @@ class ActionScorer(KeepsPacked):
     def _project(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         vectors = torch.cat([self.no_word, vectors])
         shape = (len(vectors), -1, self.hidden_width)
-        return self.minor(self.bottleneck(vectors)).reshape(shape), self.major(vectors).reshape(
-            shape
-        )
+        minor, major = self.minor(self.bottleneck(vectors)), self.major(vectors)
+        return minor.reshape(shape), major.reshape(shape)
 
 
 def sum_rows(table: Tensor, choices: Tensor) -> Tensor:

@@ -67,13 +67,6 @@ class Actions:
         labels = {node.label for node in self.nodes if node.kind != Kind.LEAF}
         return tuple(sorted(labels - {ROOT_LABEL}))
 
-    def encode(self, derivation: Sequence[Node]) -> np.ndarray | None:
-        """Give the numbers of a tree's actions, or None if this parser cannot build that tree."""
-        numbers = [self.ids.get(node, -1) for node in derivation]
-        if -1 in numbers or longest_unary_chain(derivation) > self.max_unaries:
-            return None
-        return np.array(numbers, dtype=np.int64)
-
     def to_json(self) -> dict[str, Any]:
         nodes = [[kind.name, label, partial] for kind, label, partial in self.nodes]
         return {"nodes": nodes, "max_unaries": self.max_unaries}

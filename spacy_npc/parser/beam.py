@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spacy_npc.kernels import tile
 from spacy_npc.kernels.caching import cached_kernel, inner_kernel
+from spacy_npc.kernels.products import ByteLayer, Packed, aligned_zeros
 from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
-from spacy_npc.parser.choices import ILLEGAL, NEGLIGIBLE, Workspace, score_actions
+from spacy_npc.parser.action_scorer import ScoreTables
+from spacy_npc.parser.choices import ILLEGAL, NEGLIGIBLE, score_actions
 
 NO_TAG = -1
 _HASH_FACTOR = 6364136223846793005
@@ -16,6 +19,53 @@ _SLOT_FACTORS = np.full(system.TOKEN_SLOTS + system.SYMBOL_SLOTS, _HASH_FACTOR).
 _REMEMBERED = 256
 # A move is a state and an action in one number. The action is 0 where the state has finished.
 _ACTION_BITS = 24
+
+
+class Workspace(NamedTuple):
+    """A batch's tables, and scratch arrays for scoring one state at a time.
+
+    Rows are given by address, so that one compiled search serves tables of any layout.
+    """
+
+    word_rows: np.ndarray  # (words + 1, token slots)
+    symbol_rows: np.ndarray  # (symbols, symbol slots)
+    output: Packed | ByteLayer
+    sigmoids: np.ndarray
+    groups: np.ndarray  # (padded actions,)
+    panel_groups: np.ndarray  # (panels,): the groups that have an action in each
+    tokens: np.ndarray  # the state's slots, from here on
+    symbols: np.ndarray
+    addresses: np.ndarray
+    hidden: np.ndarray
+    cells: np.ndarray  # the hidden layer as integers
+    scores: np.ndarray  # (1, padded actions)
+
+    @classmethod
+    def of(cls, tables: ScoreTables, table: np.ndarray) -> "Workspace":
+        """Prepare to score a batch. `tables` must outlive the result, which points into them."""
+        words = [_addresses(each, tables.rows) for each in (tables.minor, tables.major)]
+        groups = np.zeros(len(tables.output.scales), np.int32)
+        groups[: len(table)] = table[:, act.GROUP]
+        width = tables.symbols.shape[2]
+        return cls(
+            np.concatenate(words, axis=1),
+            _addresses(tables.symbols, np.arange(len(tables.symbols))),
+            tables.output,
+            tables.sigmoids,
+            groups,
+            np.bitwise_or.reduce(groups.reshape(-1, tile.COLUMNS), axis=1),
+            np.empty(system.TOKEN_SLOTS, np.int64),
+            np.empty(system.SYMBOL_SLOTS, np.int64),
+            np.empty(system.TOKEN_SLOTS + system.SYMBOL_SLOTS, np.int64),
+            aligned_zeros((width,)),
+            aligned_zeros((width // 2,), np.int32),
+            aligned_zeros((1, len(groups))),
+        )
+
+
+def _addresses(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    slots = np.arange(table.shape[1], dtype=np.int64) * table.strides[1]
+    return table.ctypes.data + slots + rows[:, None] * np.int64(table.strides[0])
 
 
 class Beams(NamedTuple):

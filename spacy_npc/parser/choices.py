@@ -1,84 +1,35 @@
 """Score one state's actions, in vector code that is inlined into the beam search."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from numba import types
 
 from spacy_npc.kernels import tile
-from spacy_npc.kernels.byte_products import ByteLayer, as_bytes
-from spacy_npc.kernels.exponentials import LOG2_E, power_of_two
-from spacy_npc.kernels.fixed_point import STEPS
-from spacy_npc.kernels.products import Packed, aligned_zeros
+from spacy_npc.kernels.products import as_bytes
 from spacy_npc.kernels.vectors import (
     F32,
     I8,
     I16,
     I64,
     LANES,
+    LOG2_E,
     Array,
     Code,
     Value,
     Variable,
     inlined,
+    power_of_two,
 )
 from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
-from spacy_npc.parser.action_scorer import UNITS_AT_ONCE, ScoreTables
+from spacy_npc.parser.action_scorer import STEPS, UNITS_AT_ONCE
 
 ILLEGAL = -1e30
 NEGLIGIBLE = 14.0
 
 
-class Workspace(NamedTuple):
-    """A batch's tables, and scratch arrays for scoring one state at a time.
-
-    Rows are given by address, so that one compiled search serves tables of any layout.
-    """
-
-    word_rows: np.ndarray  # (words + 1, token slots)
-    symbol_rows: np.ndarray  # (symbols, symbol slots)
-    output: Packed | ByteLayer
-    sigmoids: np.ndarray
-    groups: np.ndarray  # (padded actions,)
-    panel_groups: np.ndarray  # (panels,): the groups that have an action in each
-    tokens: np.ndarray  # the state's slots, from here on
-    symbols: np.ndarray
-    addresses: np.ndarray
-    hidden: np.ndarray
-    cells: np.ndarray  # the hidden layer as integers
-    scores: np.ndarray  # (1, padded actions)
-
-    @classmethod
-    def of(cls, tables: ScoreTables, table: np.ndarray) -> "Workspace":
-        """Prepare to score a batch. `tables` must outlive the result, which points into them."""
-        words = [_addresses(each, tables.rows) for each in (tables.minor, tables.major)]
-        groups = np.zeros(len(tables.output.scales), np.int32)
-        groups[: len(table)] = table[:, act.GROUP]
-        width = tables.symbols.shape[2]
-        return cls(
-            np.concatenate(words, axis=1),
-            _addresses(tables.symbols, np.arange(len(tables.symbols))),
-            tables.output,
-            tables.sigmoids,
-            groups,
-            np.bitwise_or.reduce(groups.reshape(-1, tile.COLUMNS), axis=1),
-            np.empty(system.TOKEN_SLOTS, np.int64),
-            np.empty(system.SYMBOL_SLOTS, np.int64),
-            np.empty(system.TOKEN_SLOTS + system.SYMBOL_SLOTS, np.int64),
-            aligned_zeros((width,)),
-            aligned_zeros((width // 2,), np.int32),
-            aligned_zeros((1, len(groups))),
-        )
-
-
-def _addresses(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    slots = np.arange(table.shape[1], dtype=np.int64) * table.strides[1]
-    return table.ctypes.data + slots + rows[:, None] * np.int64(table.strides[0])
-
-
 def _score_actions(code: Code, work: Any, first_row: Value, legal: Value) -> Value:
-    """Score the actions of the state whose slots are in the workspace.
+    """Score the actions of the state whose slots are in `work`, the search's `Workspace`.
 
     Each action's score minus the best one's, or `ILLEGAL`, is left in `scores`. Returns the sums of
     their exponentials, for all actions and for the shifts.

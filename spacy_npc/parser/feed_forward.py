@@ -1,21 +1,31 @@
 """Wang, Mi and Xue's (2015) own network: frozen word vectors, one-hot units, one hidden layer."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import chain, repeat
+from operator import itemgetter
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spacy_npc.kernels.fixed_point import sigmoid_table, to_fixed_point
-from spacy_npc.kernels.layers import KeepsPacked, Linear
+from spacy_npc.kernels.layers import Dropout, KeepsPacked, Linear
 from spacy_npc.kernels.products import Packed, pack
-from spacy_npc.models.dropout import Dropout
-from spacy_npc.parser.action_scorer import ScoreTables, padded, sum_rows
-from spacy_npc.parser.affixes import AffixNumbers
+from spacy_npc.parser.action_scorer import STEPS, ScoreTables, sum_rows, to_fixed_point
 from spacy_npc.parser.transitions import MAJOR_SLOTS, MINOR_SLOTS, SYMBOL_SLOTS
-from spacy_npc.parser.type_table import TypeTable
+from spacy_npc.trees.spelling import plain_spelling
+
+_LENGTHS = (1, 2, 3, 4)
+_CUTTERS = {
+    "^": itemgetter(*(slice(length) for length in _LENGTHS)),
+    "$": itemgetter(*(slice(-length, None) for length in _LENGTHS)),
+}
+
+# Types computed at once: few enough for the result to stay in the processor's cache.
+_CHUNK = 192
 
 _WORD_SLOTS = MINOR_SLOTS + MAJOR_SLOTS
 _NEXT_WORD = MINOR_SLOTS
@@ -28,6 +38,67 @@ _WORD_GROUPS = {
 }
 _SYMBOL_GROUPS = {"tags": [0, 2, 4, 6], "labels": [1, 3, 5, 7, 8, 9, 10, 11, 12, 13]}
 UNIT_GROUPS = (*_WORD_GROUPS, *_SYMBOL_GROUPS, "affixes")
+
+
+def commonest_affixes(words: Iterable[str], most: int) -> list[str]:
+    """List the commonest prefixes and suffixes of 1 to 4 characters, as `^pre` and `$suf`."""
+    counts = Counter(
+        mark + affix
+        for word in map(plain_spelling, dict.fromkeys(words))
+        for pair in zip(*(cut(word) for cut in _CUTTERS.values()))
+        for mark, affix in zip(_CUTTERS, pair)
+    )
+    return [affix for affix, _ in counts.most_common(most)]
+
+
+class AffixNumbers:
+    """Numbers the known affixes from 1. Any other is 0."""
+
+    def __init__(self, affixes: Sequence[str]) -> None:
+        self._numbers: dict[str, dict[str, int]] = {mark: {} for mark in _CUTTERS}
+        for number, affix in enumerate(affixes, 1):
+            self._numbers[affix[0]][affix[1:]] = number
+
+    def of(self, words: Sequence[str]) -> np.ndarray:
+        """Give the numbers of each word's prefix and suffix of each length, in shape (words, 8)."""
+        plain, sides = list(map(plain_spelling, words)), []
+        for mark, cut in _CUTTERS.items():
+            found = map(self._numbers[mark].get, chain.from_iterable(map(cut, plain)), repeat(0))
+            sides.append(np.fromiter(found, np.int64))
+        return np.stack(sides, axis=1).reshape(len(words), 2 * len(_LENGTHS))
+
+
+class TypeTable:
+    """Holds a row for each word type, after row 0 for no word, and starts again when full.
+
+    A row never changes once written, so one thread may read the table while another adds to it.
+    """
+
+    def __init__(self, no_word: np.ndarray, capacity: int) -> None:
+        self._rows, self._capacity = no_word[None], capacity
+        self._numbers: dict[str, int] = {}
+        self._lock = Lock()
+
+    def look_up(
+        self, words: Sequence[str], rows_of: Callable[[Sequence[str]], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the table, and the indices of row 0 and of each word. `rows_of` makes new rows."""
+        types = dict.fromkeys(words)
+        with self._lock:
+            new = [word for word in types if word not in self._numbers]
+            if len(self._numbers) + len(new) >= len(self._rows):
+                new = list(types)
+                self._start_again(max(self._capacity, len(new)))
+            for start in range(0, len(new), _CHUNK):
+                chunk, first = new[start : start + _CHUNK], len(self._numbers) + 1
+                self._rows[first : first + len(chunk)] = rows_of(chunk)
+                self._numbers.update(zip(chunk, range(first, first + len(chunk))))
+            return self._rows, np.array([0, *map(self._numbers.get, words)])
+
+    def _start_again(self, capacity: int) -> None:
+        rows = np.empty((capacity + 1, *self._rows.shape[1:]), dtype=self._rows.dtype)
+        rows[0] = self._rows[0]
+        self._rows, self._numbers = rows, {}
 
 
 class _Kept(NamedTuple):
@@ -102,19 +173,21 @@ class FeedForwardScorer(KeepsPacked):
         if not kept or kept.stamp != stamp:
             kept = self.packed = self._pack(stamp)
 
-        def fill(types: Sequence[str], rows: np.ndarray) -> None:
-            to_fixed_point(padded(self._project(types, vectors_of(types))), rows)
+        def rows_of(types: Sequence[str]) -> np.ndarray:
+            return to_fixed_point(self._project(types, vectors_of(types)))
 
-        table, rows = kept.types.look_up(words, fill)
+        table, rows = kept.types.look_up(words, rows_of)
         tables = table[:, :MINOR_SLOTS], table[:, MINOR_SLOTS:], kept.symbols
         return ScoreTables(*tables, kept.output, rows, kept.sigmoids)
 
     def _pack(self, stamp: object) -> _Kept:
-        no_word, symbols = map(to_fixed_point, map(padded, self._fixed_rows()))
+        no_word, symbols = map(to_fixed_point, self._fixed_rows())
         weight = self.test_scale * self.output.weight
         output = pack(weight, self.output.bias - 0.5 * weight.sum(1))
         types = TypeTable(no_word[0], _KEPT_TYPES)
-        return _Kept(stamp, types, symbols, sigmoid_table(output.limit), output)
+        inputs = np.arange(2**16, dtype=np.uint16).view(np.int16) / STEPS  # by their unsigned bits
+        sigmoids = np.rint(output.limit / (1 + np.exp(-inputs))).astype(np.int16)
+        return _Kept(stamp, types, symbols, sigmoids, output)
 
     def _fixed_rows(self) -> tuple[Tensor, Tensor]:
         return _masked(self.no_word, self.word_mask), _masked(self.symbols, self.symbol_mask)

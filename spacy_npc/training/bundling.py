@@ -7,7 +7,7 @@ from spacy_npc.components.combiner import Combiner
 from spacy_npc.components.loading import load_pipeline
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.errors import NpcError
-from spacy_npc.models.shift_reduce import shrink
+from spacy_npc.models.compact_weights import shrink
 
 
 def install_component(pipeline: Path, output: Path) -> None:

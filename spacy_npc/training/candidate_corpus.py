@@ -5,7 +5,7 @@ The folder has `gold.trees`, and for each member `NAME.trees` or `NAME.jsonl.gz`
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -180,3 +180,10 @@ class CandidateCorpus:
             if not self._examples:
                 raise NpcError(f"No gold trees were found in {self.path}. {_REMEDY}")
         return iter(self._examples)
+
+
+def make_candidate_corpus(
+    path: Path | str | None, max_length: int = 0, limit: int = 0
+) -> Callable[[Language], Iterable[Example]]:
+    """Build the reader `spacy_npc.CandidateCorpus.v1`."""
+    return CandidateCorpus(None if path is None else Path(path), max_length, limit)

@@ -63,7 +63,7 @@ def save_checkpoint(
             nlp, optimizer = state
             nlp.to_disk(new / _PIPELINE)
             for name, shim in _shims(nlp).items():
-                safetensors.torch.save_file(shim.training_state(optimizer), new / name)
+                safetensors.torch.save_file(shim.learner.state(optimizer), new / name)
 
 
 def load_checkpoint(folder: Path, progress: Progress, nlp: Language, optimizer: Optimizer) -> None:
@@ -73,7 +73,7 @@ def load_checkpoint(folder: Path, progress: Progress, nlp: Language, optimizer: 
     """
     nlp.from_disk(folder / _PIPELINE)
     for name, shim in _shims(nlp).items():
-        shim.restore_training_state(safetensors.torch.load_file(folder / name), optimizer)
+        shim.learner.restore(safetensors.torch.load_file(folder / name), optimizer)
     for _ in range(progress.step):
         optimizer.step_schedules()
 

@@ -1,20 +1,17 @@
-"""The corpus reader and the scorer for `npc_functions`."""
+"""The corpus reader for `npc_functions`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import spacy
 from spacy.language import Language
 from spacy.training import Example
 
-from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.corpora.time_phrases import time_phrase_variants
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
-from spacy_npc.scoring.brackets import score_functions
 from spacy_npc.training.tree_corpus import read_gold_trees
 from spacy_npc.trees.functions import split_functions
 from spacy_npc.trees.tree import Tree
@@ -41,7 +38,6 @@ class FunctionCorpus:
             self._examples = self._read(nlp)
         return iter(self._examples)
 
-    @collector_paused()
     def _read(self, nlp: Language) -> list[Example]:
         trees = read_gold_trees(self.path, nlp.vocab, keep_function_tags=True)
         read = list(islice(trees, self.limit or None))
@@ -62,25 +58,11 @@ class FunctionCorpus:
                 yield storage.read_all(doc)[0].analysis.best
 
 
-def score_function_tags(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
-    """Return precision, recall, F1 and exact match of the function tags, as fractions.
-
-    Only sentences that have the gold words count. Every score is None if the gold has no tags.
-    """
-    scores = score_functions((gold, found) for gold, found in tree_pairs(examples) if found)
-    names = {"p": "precision", "r": "recall", "f": "f1"}
-    found: dict[str, Any] = {f"functions_{key}": scores[name] / 100 for key, name in names.items()}
-    found["functions_exact"] = scores["exact_match"] / 100
-    found["functions_per_type"] = {
-        tag: {key: own[name] / 100 for key, name in names.items()}
-        for tag, own in scores["tags"].items()
-    }
-    return found if scores["gold"] else dict.fromkeys(found)
-
-
-def tree_pairs(examples: Iterable[Example]) -> Iterator[tuple[Tree, Tree | None]]:
-    """Yield each gold tree, with the predicted Doc's tree over the same words if it has one."""
-    for example in examples:
-        found = {each.words: each.best for _, each in storage.read_all(example.predicted)}
-        for _, gold in storage.read_all(example.reference):
-            yield gold.best, found.get(gold.words)
+def make_function_corpus(
+    path: Path | str | None,
+    limit: int = 0,
+    parser: str | None = None,
+    vary_time_phrases: bool = False,
+) -> Callable[[Language], Iterable[Example]]:
+    """Build the reader `spacy_npc.FunctionCorpus.v1`."""
+    return FunctionCorpus(None if path is None else Path(path), limit, parser, vary_time_phrases)

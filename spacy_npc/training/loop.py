@@ -17,7 +17,6 @@ from spacy.util import get_sourced_components
 from thinc.api import Model, fix_random_seed, get_current_ops, set_gpu_allocator
 from tqdm import tqdm
 
-from spacy_npc.components.gc_pause import collector_paused
 from spacy_npc.components.loading import require_room_for_pipeline, save_pipeline
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.errors import NpcError, warn
@@ -146,7 +145,6 @@ class Run:
                 if progress.is_finished:
                     return
 
-    @collector_paused()
     def _start(self) -> None:
         """Load the checkpoint, or initialise the pipeline if this is the first step."""
         nlp, checkpoint = self.nlp, self.output / _CHECKPOINT
@@ -171,7 +169,6 @@ class Run:
                 yield batches[progress.batch - 1], stream.epoch(progress.block), is_final
             progress.block, progress.batch = progress.block + 1, 0
 
-    @collector_paused()
     def _update(self, batch: Batch, epoch: int, dropout: float, losses: dict[str, float]) -> None:
         training, parts = self._training, self._training["accumulate_gradient"]
         fix_random_seed(self._setup.seed + self.progress.step)

@@ -11,6 +11,7 @@ from spacy.tokens import DocBin
 from spacy.training import Example
 from spacy.vocab import Vocab
 
+from spacy_npc.components.analysing import NO_GOLD_TREES
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.errors import NpcError
@@ -18,15 +19,6 @@ from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree
 
 SpacyAugmenter = Callable[[Language, Example], Iterable[Example]]
-
-# The key in a gold Doc's user data for the mark of the treebank that it comes from.
-SOURCE_MARK = "npc_source_mark"
-
-NO_GOLD_TREES = (
-    "Trees are kept in a Doc's user data, which a DocBin drops unless it is made with "
-    "DocBin(store_user_data=True). Set doc._.parse and save that way, or use `spacy-npc convert "
-    "--to spacy`, and read the corpus with spacy_npc.TreeCorpus.v1."
-)
 
 
 @dataclass(frozen=True)
@@ -58,11 +50,6 @@ def example_of(nlp: Language, tree: Tree) -> Example:
     return Example(doc_from_words(nlp.vocab, [tree.words]), doc_from_trees(nlp.vocab, [tree]))
 
 
-def is_placeholder(examples: Iterable[Example]) -> bool:
-    """Tell whether these are the examples that `nlp.initialize()` makes up when given none."""
-    return all([token.text for token in each.reference] == ["x", "y", "z"] for each in examples)
-
-
 def read_gold_trees(
     path: Path | None, vocab: Vocab, *, keep_function_tags: bool = False
 ) -> Iterator[Tree]:
@@ -92,3 +79,10 @@ def _read_doc_bin(file: Path, vocab: Vocab) -> list[Tree]:
     if not trees:
         raise NpcError(f"No gold trees were found in {file}. {NO_GOLD_TREES}")
     return trees
+
+
+def make_tree_corpus(
+    path: Path | str | None, max_length: int = 0, limit: int = 0, augmenter: Callable | None = None
+) -> Callable[[Language], Iterable[Example]]:
+    """Build the reader `spacy_npc.TreeCorpus.v1`."""
+    return TreeCorpus(None if path is None else Path(path), max_length, limit, augmenter)

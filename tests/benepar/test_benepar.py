@@ -110,23 +110,25 @@ def test_an_old_checkpoint_with_position_ids_loads(tiny_benepar, ours, theirs, t
 
 
 @pytest.mark.parametrize(
-    ("labels", "text"),
+    ("language", "words", "text"),
     [
-        (["VSB", "VRD", "VPT", "VNV"], "Owlsdon'thunt."),
-        (["PREDP", "SYN_REL", "SYN_yyDOT", "NP"], "Owls do n't hunt ."),
-        (["WHNP", "WHADJP", "SINV", "SQ"], "Owls don't hunt."),
+        ("zh", "“ 好 ” —— ‘ 走 ’ ……", "“好”——‘走’……"),
+        ("de", "„ Ja “ — er ging .", "„ Ja “ — er ging."),
+        ("he", "Owls do n't hunt .", "Owls do n't hunt ."),
+        ("en", "Owls do n't hunt .", "Owls don't hunt."),
     ],
-    ids=["Chinese", "Hebrew", "English"],
 )
-def test_tokenised_text_gets_benepars_spacing_for_the_models_language(
-    labels, text, tiny_benepar, tmp_path, monkeypatch
+def test_tokenised_text_is_spelled_and_spaced_as_benepar_does_for_the_models_language(
+    language, words, text, tiny_benepar, tmp_path, monkeypatch
 ):
     """benepar tells a model's language by its labels."""
+    labels = benepar.integrations.nltk_plugin.LANGUAGE_GUESS[language]
     file = shutil.copytree(tiny_benepar, tmp_path / "model") / "config.json"
     config = json.loads(file.read_text())
-    config["benepar"]["label_vocab"] = {label: i for i, label in enumerate(["", *labels])}
+    spare = [f"X{number}" for number in range(4 - len(labels))]
+    config["benepar"]["label_vocab"] = {name: i for i, name in enumerate(["", *labels, *spare])}
     file.write_text(json.dumps(config))
-    nlp, words, read = pipeline("npc_benepar", file.parent), ["Owls", "do", "n't", "hunt", "."], []
+    nlp, read = pipeline("npc_benepar", file.parent), []
     encode = benepar.parse_chart.ChartParser.encode
 
     def recording(parser, example):
@@ -134,9 +136,29 @@ def test_tokenised_text_gets_benepars_spacing_for_the_models_language(
         return encode(parser, example)
 
     monkeypatch.setattr(benepar.parse_chart.ChartParser, "encode", recording)
-    nlp(doc_from_words(nlp.vocab, [words]))
-    benepar.Parser(str(file.parent)).parse(words)
+    nlp(doc_from_words(nlp.vocab, [words.split()]))
+    benepar.Parser(str(file.parent)).parse(words.split())
     assert [each.strip() for each in read] == [text, text]
+
+
+def test_chinese_characters_are_not_taken_for_words(tiny_benepar):
+    nlp = spacy.blank("zh")
+    nlp.add_pipe("npc_benepar", config={"model": str(tiny_benepar)})
+    with pytest.raises(NpcError, match=r"needs words.*npc_parser"):
+        nlp("天气很好。")
+    for words, spaces in ((["天气", "很", "好"], [False] * 3), (["我", "很", "好"], [True] * 3)):
+        assert_covers(nlp(Doc(nlp.vocab, words, spaces)))
+    parsed = Doc(nlp.vocab, ["我", "很", "好"], [False] * 3)
+    parsed._.parses["earlier"] = ["(IP (PN 我) (AD 很) (VA 好))"]
+    assert_covers(nlp(parsed))
+
+
+def test_a_missing_library_is_not_blamed_on_the_model(tiny_benepar, ours, monkeypatch):
+    ours(TEXT)  # so that benepar has imported its model
+    missing = Mock(side_effect=ImportError("needs sentencepiece"))
+    monkeypatch.setattr(benepar.parse_chart, "ChartParser", missing)
+    with pytest.raises(ImportError, match="sentencepiece"):
+        pipeline("npc_benepar", tiny_benepar)(TEXT)
 
 
 def test_an_interrupted_save_keeps_the_earlier_copy(ours, tmp_path, monkeypatch):
@@ -153,7 +175,7 @@ def test_missing_and_damaged_models_are_named(tiny_benepar, tmp_path, monkeypatc
             pipeline("npc_benepar", name)
     weights = shutil.copytree(tiny_benepar, tmp_path / "cut") / "benepar_model.bin"
     weights.write_bytes(weights.read_bytes()[:500])
-    with pytest.raises(NpcError, match=r"benepar_model\.bin is missing, damaged"):
+    with pytest.raises(NpcError, match=r"benepar_model\.bin cannot be loaded"):
         pipeline("npc_benepar", weights.parent)(TEXT)
     monkeypatch.setitem(sys.modules, "benepar.integrations.downloader", None)
     with pytest.raises(NpcError, match=r"\[benepar\] extra"):
@@ -220,3 +242,22 @@ def test_a_root_with_several_children_has_no_labels(benepar_extensions):
     assert (doc[:]._.labels, doc[:]._.parse_string) == ((), "(NP (A a)) (B b)")
     with pytest.raises(NpcError, match="no constituency parse"):
         spacy.blank("en")("a")[:]._.labels  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    "text", ["Owls hunt but mice hide.\n", "Owls hunt.  Go.  ", "\n Go.\n\nGo"]
+)
+def test_a_sentence_with_whitespace_at_its_edges_is_its_childrens_parent(
+    text, english, benepar_extensions
+):
+    for sent in english(text).sents:
+        assert next(sent._.constituents) == sent and sent._.parent is None
+        assert all(child._.parent == sent for child in sent._.children)
+
+
+@pytest.mark.parametrize("text", ["\n", "Go.\n\nGo."])
+def test_whitespace_answers_with_nothing(text, english, benepar_extensions):
+    doc = english(text)
+    blank = next(doc[token.i : token.i + 1] for token in doc if token.is_space)
+    assert (blank._.labels, blank._.parse_string, blank._.parent) == ((), "", None)
+    assert [*blank._.children, *blank._.constituents] == []

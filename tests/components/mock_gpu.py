@@ -17,6 +17,7 @@ from spacy_npc.components.devices import using_ops
 CPU = torch.device("cpu")
 # A real GPU takes these with a tensor on each side.
 MIXING = {"copy_", "_has_compatible_shallow_copy_type", "__set__", "_parse_to"}
+MISSING_ON_MPS = {"embedding_bag", "index_copy", "index_copy_"}  # in some torch that we allow
 INDEXING = {"__getitem__", "__setitem__"}
 
 
@@ -58,8 +59,10 @@ class MockGpu(TorchFunctionMode):
         self.operations.add(name)
         if name in ("numpy", "__array__"):
             raise TypeError(f"can't convert {self.device} device type tensor to numpy")
-        if name == "embedding_bag" and self.device.type == "mps":
-            raise NotImplementedError("aten::_embedding_bag is not implemented for the MPS device")
+        if name in MISSING_ON_MPS and self.device.type == "mps":
+            raise NotImplementedError(f"aten::{name} is not implemented for the MPS device")
+        if name == "scaled_dot_product_attention" and self.device.type == "mps":
+            assert all(each.is_contiguous() for each in tensors[:3]), "which MPS gets wrong"
         if name == "__setitem__" and len(tensors) == 2:  # a slice is filled by `copy_`
             return
         if name in INDEXING:  # the indices may be on the CPU

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from types import SimpleNamespace
 
@@ -11,11 +12,12 @@ import spacy
 import torch
 from thinc.api import Adam, fix_random_seed, use_ops
 from thinc.compat import has_cupy_gpu
+from torch.nn.functional import scaled_dot_product_attention as attention
 
 from spacy_npc import NpcError
 from spacy_npc.bundled import BUNDLED_WEIGHTS
 from spacy_npc.components import devices
-from spacy_npc.components.threads import gains_from_threads
+from spacy_npc.components.devices import gains_from_threads
 from spacy_npc.models import torch_layer
 from spacy_npc.training.tree_corpus import example_of
 from tests.components import test_trainable_combiner as combiners
@@ -139,15 +141,21 @@ def test_it_trains_on_a_mock_gpu_and_loads_on_the_cpu(kind, mock, request, tmp_p
     assert len(outputs(spacy.load(tmp_path / "saved"), examples)) == len(batch)
 
 
-def test_benepar_gives_the_cpus_trees_on_a_mac(tiny_benepar):
-    def parse():
+def test_benepar_runs_on_the_device_that_it_was_built_on_from_any_thread(tiny_benepar):
+    def build():
         nlp = spacy.blank("en")
         nlp.add_pipe("npc_benepar", config={"model": str(tiny_benepar)})
-        return printed(nlp(TEXTS["en"])._.parse)
+        return nlp
+
+    def parse(nlp):
+        with gpu:
+            return printed(nlp(TEXTS["en"])._.parse)
 
     with mock_gpu("mps") as gpu:
-        found = parse()
-    assert found == parse() and "linear" in gpu.operations
+        on_a_mac = build()
+    with ThreadPoolExecutor(1) as worker:
+        found = worker.submit(parse, on_a_mac).result()
+    assert "scaled_dot_product_attention" in gpu.operations and found == parse(build())
 
 
 def test_the_mock_refuses_what_apples_gpu_does():
@@ -157,6 +165,8 @@ def test_the_mock_refuses_what_apples_gpu_does():
             (TypeError, table.double),
             (TypeError, table.numpy),
             (RuntimeError, lambda: table + torch.ones(2)),
+            (NotImplementedError, lambda: table.index_copy_(0, table[0].long(), table)),
+            (AssertionError, lambda: attention(table.T, table, table)),
             (NotImplementedError, lambda: torch.nn.functional.embedding_bag(table.long(), table)),
         ]:
             with pytest.raises(error):
@@ -168,7 +178,7 @@ def test_the_mock_refuses_what_apples_gpu_does():
 def test_on_a_mac_only_what_stays_on_the_cpu_runs_in_threads(pretrained, in_threads):
     with mock_gpu("mps"):
         parser = spacy.blank("en").add_pipe("npc_parser", config={"pretrained": pretrained})
-        assert parser.labels and gains_from_threads(parser.model) == in_threads
+        assert parser.ensure_weights() and gains_from_threads(parser.model) == in_threads
 
 
 def test_a_device_that_refuses_a_model_is_blamed_and_not_the_weights(monkeypatch):
@@ -220,9 +230,11 @@ def test_fit_trains_there_with_averages_for_the_cpu(tmp_path):
     assert nlp("Prices fell.")._.parse
 
 
-def test_cupy_without_torchs_cuda_is_explained(monkeypatch):
+@pytest.mark.parametrize("factory", ["npc_parser", "npc_combiner", "npc_functions", None])
+def test_cupy_without_torchs_cuda_is_named_as_the_cause(factory, monkeypatch):
     monkeypatch.setattr(spacy, "require_gpu", lambda _: True)
-    monkeypatch.setattr(devices, "get_current_ops", lambda: SimpleNamespace(name="cupy"))
+    monkeypatch.setattr(torch_layer, "get_current_ops", lambda: SimpleNamespace(name="cupy"))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(NpcError, match="torch has no CUDA"):
-        devices.use_device(0)
+    nlp = spacy.blank("en")
+    with pytest.raises(NpcError, match=r"^spaCy is set to use a GPU.*torch has no CUDA"):
+        nlp.add_pipe(factory)(nlp.make_doc("Run.")) if factory else devices.use_device(0)

@@ -1,7 +1,7 @@
-import gc
 import json
 import pickle
 import shutil
+from unittest.mock import Mock
 
 import pytest
 import spacy
@@ -128,7 +128,7 @@ def test_it_starts_fresh_on_examples_unless_given_a_source():
     assert "WHNP" in parser.labels
     parser.initialize(lambda: examples_of(GOLD))
     assert "WHNP" not in parser.labels
-    parser.initialize(lambda: examples_of(GOLD), source="bundled")
+    parser.initialize(lambda: examples_of(GOLD), source="fast")
     assert parser.to_bytes() == bundled
 
 
@@ -232,7 +232,6 @@ def test_trees_do_not_depend_on_batch_size_or_order(english):
         ::-1
     ] == together
     assert [printed(english(text)._.parse) for text in texts] == together
-    assert gc.isenabled()
 
 
 def test_weights_for_other_actions_are_refused(saved, tmp_path):
@@ -240,7 +239,7 @@ def test_weights_for_other_actions_are_refused(saved, tmp_path):
     settings = json.loads(file.read_text())
     settings["actions"]["nodes"].append(["LEAF", "NEW", False])
     file.write_text(json.dumps(settings))
-    with pytest.raises(NpcError, match=r"model is truncated or damaged.*actions"):
+    with pytest.raises(NpcError, match=r"npc_parser.model .*actions"):
         spacy.load(tmp_path / "copy")
 
 
@@ -284,3 +283,32 @@ def test_keeping_pairs_whole_is_saved_and_ends_with_the_users_own_training():
     assert copy.from_bytes(parser.to_bytes()).whole_pairs
     nlp.update(examples_of(GOLD), sgd=Adam(0.001))
     assert not copy.from_bytes(parser.to_bytes()).whole_pairs
+
+
+def test_the_pipelines_config_has_every_size_and_spacys_own_settings_stay():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("npc_parser")
+    model = nlp.config["components"]["npc_parser"]["model"]
+    assert (model["hidden_width"], model["encoder"]["lstm_width"]) == (256, 160)
+    assert nlp.batch_size == spacy.blank("en").batch_size and "create_optimizer" not in vars(nlp)
+
+
+def test_a_word_encoder_of_the_default_sizes_starts_as_the_fast_parser():
+    model = {"encoder": {"@architectures": "spacy_npc.WordEncoder.v1"}}
+    parser, fast = (
+        spacy.blank("en").add_pipe("npc_parser", config=config)
+        for config in ({"model": model}, {"pretrained": "fast"})
+    )
+    assert parser.strength == fast.strength > 0.8
+
+
+def test_whole_weights_under_another_config_are_not_called_damaged(saved):
+    with pytest.raises(NpcError, match="is whole, but does not fit"):
+        spacy.load(saved, config={"components.npc_parser.model.hidden_width": 8})
+
+
+@pytest.mark.parametrize("fault", [MemoryError, ImportError, RuntimeError, AssertionError])
+def test_a_fault_of_the_machine_is_not_blamed_on_the_files(saved, fault, monkeypatch):
+    monkeypatch.setattr(torch.nn.init, "normal_", Mock(side_effect=fault("the real cause")))
+    with pytest.raises(fault, match=r"^the real cause$"):
+        spacy.load(saved)

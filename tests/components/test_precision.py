@@ -6,8 +6,7 @@ import pytest
 import spacy
 
 from spacy_npc import NpcError
-from spacy_npc.kernels import products
-from spacy_npc.kernels.processor import HAS_AVX2
+from spacy_npc.kernels.precision import HAS_AVX2
 from tests.helpers import everything, gold_doc
 
 TEXT = "The manager often sends reports on Monday. I saw the man with the telescope."
@@ -27,43 +26,46 @@ def probabilities(nlp):
 
 @pytest.fixture(scope="module")
 def expected():
-    return {name: probabilities(pipeline(precision=name)) for name in ("int8", "int16", "float32")}
+    return {name: probabilities(pipeline(precision=name)) for name in ("int8", "float32")}
 
 
 @needs_kernels
 def test_each_precision_is_its_own_arithmetic_and_the_default_is_8_bits(expected):
-    assert expected["int8"] != expected["int16"] != expected["float32"] != expected["int8"]
+    assert expected["int8"] != expected["float32"]
     assert probabilities(pipeline()) == expected["int8"]
 
 
 @pytest.mark.parametrize("pretrained", ["fast", "balanced"])
 def test_float32_takes_the_path_of_a_processor_without_avx2(pretrained, monkeypatch):
     found = everything(pipeline("npc_combiner", pretrained=pretrained, precision="float32")(TEXT))
-    monkeypatch.setattr(products, "_HAS_WIDE_INTEGERS", False)
+    monkeypatch.setattr("spacy_npc.kernels.precision.HAS_AVX2", False)
     assert everything(pipeline("npc_combiner", pretrained=pretrained)(TEXT)) == found
 
 
 @pytest.mark.parametrize("factory", ["npc_parser", "npc_combiner"])
 def test_it_is_saved_with_the_weights_and_a_config_overrides_it(factory, expected, tmp_path):
-    saved = pipeline(factory, precision="int16")
+    saved = pipeline(factory, precision="float32")
     saved.to_disk(tmp_path)
     nlp = pipeline(factory)
     assert probabilities(nlp) == expected["int8"]
     nlp.get_pipe(factory).from_bytes(saved.get_pipe(factory).to_bytes())
-    assert probabilities(nlp) == expected["int16"]
-    overridden = spacy.load(tmp_path, config={f"components.{factory}.precision": "float32"})
-    assert probabilities(overridden) == expected["float32"]
+    assert probabilities(nlp) == expected["float32"]
+    overridden = spacy.load(tmp_path, config={f"components.{factory}.precision": "int8"})
+    assert probabilities(overridden) == expected["int8"]
 
 
-@pytest.mark.parametrize(("version", "precision"), [(1, "int16"), (2, "int8")])
-def test_a_parser_from_before_the_setting_keeps_its_releases_arithmetic(
-    version, precision, expected, tmp_path
+@pytest.mark.parametrize(
+    ("saved", "precision"),
+    [({"format": 1}, "float32"), ({"format": 2}, "int8"), ({"precision": "int16"}, "float32")],
+)
+def test_a_parser_of_an_earlier_release_gets_the_nearest_arithmetic(
+    saved, precision, expected, tmp_path
 ):
     parser = (nlp := pipeline()).get_pipe("npc_parser")
     parser.to_disk(tmp_path)
-    settings = json.loads((tmp_path / "cfg.json").read_text()) | {"format": version}
+    settings = json.loads((tmp_path / "cfg.json").read_text())
     del settings["precision"]
-    (tmp_path / "cfg.json").write_text(json.dumps(settings))
+    (tmp_path / "cfg.json").write_text(json.dumps(settings | saved))
     parser.from_disk(tmp_path)
     assert probabilities(nlp) == expected[precision]
     parser.from_bytes(parser.to_bytes())
@@ -78,7 +80,7 @@ def test_the_function_tagger_takes_it_too(monkeypatch):
         return tagger.model.predict(([doc._.parse.analyses[0].best],)).tolist()
 
     in_integers, in_floats = scores(), scores(precision="float32")
-    monkeypatch.setattr(products, "_HAS_WIDE_INTEGERS", False)
+    monkeypatch.setattr("spacy_npc.kernels.precision.HAS_AVX2", False)
     assert in_integers != in_floats == scores()
 
 
@@ -90,5 +92,5 @@ def test_a_combiner_without_a_parser_of_its_own_does_not_ignore_it():
 
 @pytest.mark.parametrize("factory", ["npc_parser", "npc_combiner", "npc_functions"])
 def test_an_unknown_precision_is_refused_at_once(factory):
-    with pytest.raises(NpcError, match=r"'float16'.*int8, int16, float32"):
+    with pytest.raises(NpcError, match=r"'float16'.*int8 or float32"):
         spacy.blank("en").add_pipe(factory, config={"precision": "float16"})

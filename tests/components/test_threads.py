@@ -2,10 +2,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import spacy
 import torch
 
-from spacy_npc.components.threads import map_in_threads, shorten_default_batches
+from spacy_npc.components.devices import map_in_threads
 
 
 @pytest.fixture
@@ -33,11 +32,3 @@ def test_an_error_reaches_the_caller(two_threads):
     with pytest.raises(ZeroDivisionError):
         map_in_threads(lambda item: 1 / item, [3, 2, 0, 1])
     assert len(set(map_in_threads(lambda _: threading.get_ident(), range(3)))) > 1
-
-
-def test_a_batch_size_that_the_user_chose_is_kept():
-    sizes = []
-    for config in ({}, {"nlp": {"batch_size": 500}}):
-        shorten_default_batches(nlp := spacy.blank("xx", config=config))
-        sizes.append(nlp.batch_size)
-    assert sizes == [128, 500]

@@ -9,14 +9,13 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spacy_npc.kernels import processor
-from spacy_npc.kernels.attention import Attention
-from spacy_npc.kernels.bert_layers import ByteLayers
-from spacy_npc.kernels.byte_products import pack_bytes, project_bytes
-from spacy_npc.kernels.products import multiply, pack
+from spacy_npc.kernels import precision
+from spacy_npc.kernels.bert_layers import Attention, ByteLayers
+from spacy_npc.kernels.layers import forget_packed
+from spacy_npc.kernels.products import multiply, pack, pack_bytes, project_bytes
 from spacy_npc.models.bert import Bert, BertShape
 
-pytestmark = pytest.mark.skipif(not processor.HAS_AVX2, reason="needs AVX2")
+pytestmark = pytest.mark.skipif(not precision.HAS_AVX2, reason="needs AVX2")
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
 
 
@@ -59,11 +58,12 @@ def test_other_shapes_are_left_to_torch():
 
 
 @torch.no_grad()
-def test_the_layers_repack_after_training():
+def test_the_layers_repack_when_told():
     bert = random_bert()
     before = read(bert, [5])
-    bert.train().layers[0].widen.weight.mul_(2)
-    assert not torch.allclose(read(bert.eval(), [5]), before, atol=0.1)
+    bert.layers[0].widen.weight.mul_(2)
+    forget_packed(bert)
+    assert not torch.allclose(read(bert, [5]), before, atol=0.1)
 
 
 @pytest.mark.parametrize(("scale", "integers"), [(1, np.int64), (30, np.int64), (1, np.int32)])
@@ -102,11 +102,11 @@ def checksum():
     return zlib.crc32(shorts.tobytes() + states.numpy().tobytes())
 
 
-@pytest.mark.skipif(processor.INSTRUCTIONS == "AVX2", reason="needs AVX-512 or VNNI")
+@pytest.mark.skipif(precision.INSTRUCTIONS == "AVX2", reason="needs AVX-512 or VNNI")
 def test_this_processor_gives_the_bits_that_avx2_does():
     printed = subprocess.check_output([sys.executable, __file__], env=os.environ | AVX2, text=True)
     assert printed.split() == ["AVX2", str(checksum())]
 
 
 if __name__ == "__main__":
-    print(processor.INSTRUCTIONS, checksum())
+    print(precision.INSTRUCTIONS, checksum())

@@ -3,8 +3,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_npc.kernels.layers import Linear
-from spacy_npc.kernels.products import kernels_suit, pack, project
+from spacy_npc.kernels.layers import Linear, forget_packed
+from spacy_npc.kernels.precision import kernels_suit
+from spacy_npc.kernels.products import pack, project
 
 
 @given(st.integers(1, 110), st.integers(1, 70), st.integers(1, 40), st.sampled_from([1e-9, 1, 1e9]))
@@ -26,10 +27,11 @@ def test_the_largest_sums_do_not_overflow(depth):
 
 
 @torch.no_grad()
-def test_a_layer_repacks_after_training():
+def test_a_layer_repacks_when_told():
     layer, values = Linear(4, 3, bias=False).eval(), torch.ones(2, 4)
     if not kernels_suit(layer, values):
         pytest.skip("needs AVX2")
     before = layer(values)
-    layer.train().weight.mul_(2)
-    assert torch.allclose(layer.eval()(values), 2 * before)
+    layer.weight.mul_(2)
+    forget_packed(layer)
+    assert torch.allclose(layer(values), 2 * before)

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_npc.kernels.products import kernels_suit
+from spacy_npc.kernels.precision import kernels_suit
 from spacy_npc.models.vocabulary import count_vocabulary
 from spacy_npc.models.word_encoder import WordEncoder
 

@@ -13,9 +13,9 @@ from thinc.api import Adam, fix_random_seed
 
 from spacy_npc import NpcError, NpcWarning
 from spacy_npc.doc.building import doc_from_words
-from spacy_npc.kernels.products import _HAS_WIDE_INTEGERS
+from spacy_npc.kernels.precision import HAS_AVX2
+from spacy_npc.models.compact_weights import shrink
 from spacy_npc.models.optimizers import make_adagrad
-from spacy_npc.models.shift_reduce import shrink
 from spacy_npc.models.torch_layer import shim_of
 from spacy_npc.training.tree_corpus import example_of
 from spacy_npc.trees.reading import parse_tree
@@ -185,7 +185,7 @@ def test_every_piece_is_owned_by_one_window(transformer):
     expected = [(p, w) for w, pieces in enumerate(splitter.split(words), 5) for p in pieces]
     assert {word for _, word in expected} == set(range(5, 26))
     for size in (16, 17, 40, 500):
-        windows = list(splitter.windows(words, size, 5))
+        windows = list(splitter.lay_out(splitter.split(words), size, 5))
         assert [pair for each in windows for pair in zip(*each) if pair[1] >= 0] == expected
         assert all(len(each.pieces) <= size and each.pieces.count(3) == 1 for each in windows)
 
@@ -198,7 +198,7 @@ def test_a_bad_transformer_setting_is_explained(transformer, tmp_path):
         trained(over_transformer(transformer, layers=9))
 
 
-@pytest.mark.skipif(not _HAS_WIDE_INTEGERS, reason="needs AVX2")
+@pytest.mark.skipif(not HAS_AVX2, reason="needs AVX2")
 def test_a_transformer_predicts_alike_in_integers_and_in_floats(transformer, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     encoder, sentences = word_encoder(trained(over_transformer(transformer), steps=0)), [["a", "b"]]

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_npc.errors import NpcError
-from spacy_npc.kernels.processor import HAS_AVX2
+from spacy_npc.kernels.precision import HAS_AVX2
 from spacy_npc.models.vocabulary import count_vocabulary
 from spacy_npc.models.word_encoder import WordEncoder
 from spacy_npc.parser import transitions as system
 from spacy_npc.parser.action_scorer import ActionScorer
 from spacy_npc.parser.actions import GROUP, Actions
 from spacy_npc.parser.decoding import SearchSettings, decode
-from spacy_npc.parser.oracle import replay
+from spacy_npc.parser.transitions import replay
 from spacy_npc.trees.binarising import binarise
 from spacy_npc.trees.heads import load_head_rules
 from spacy_npc.trees.reading import parse_tree

@@ -1,17 +1,27 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
-from spacy_npc.parser.affixes import commonest_affixes
+from spacy_npc.parser.action_scorer import to_fixed_point
 from spacy_npc.parser.decoding import SearchSettings, decode
-from spacy_npc.parser.feed_forward import UNIT_GROUPS, FeedForwardScorer
-from spacy_npc.parser.oracle import replay
+from spacy_npc.parser.feed_forward import (
+    UNIT_GROUPS,
+    AffixNumbers,
+    FeedForwardScorer,
+    TypeTable,
+    commonest_affixes,
+)
+from spacy_npc.parser.transitions import replay
 from spacy_npc.trees.binarising import binarise
 from spacy_npc.trees.heads import load_head_rules
 from spacy_npc.trees.reading import parse_tree
 from tests.parser.test_decoding import actions_of, all_derivations
+from tests.parser.test_transitions import numbered
 from tests.trees.reference import unbinarise
 
 TREE = parse_tree("(S (NP (X Owls)) (VP (X hunt) (NP (X small) (X mice))))")
@@ -66,7 +76,7 @@ def test_the_test_scale_halves_the_hidden_layers_part():
 
 @pytest.mark.parametrize("group", UNIT_GROUPS)
 def test_each_group_of_units_counts_unless_it_is_switched_off(group):
-    gold = replay(ACTIONS, [ACTIONS.encode(binarise(TREE, load_head_rules()))], [4])
+    gold = replay(ACTIONS, [numbered(ACTIONS, binarise(TREE, load_head_rules()))], [4])
 
     def varies(without):
         scorer, slots = scorer_of(without=without), map(torch.tensor, gold[:2])
@@ -75,3 +85,63 @@ def test_each_group_of_units_counts_unless_it_is_switched_off(group):
 
     assert varies(set(UNIT_GROUPS) - {group})
     assert not varies(UNIT_GROUPS)
+
+
+def test_affixes_are_counted_by_type():
+    assert commonest_affixes(["mice", "mice", "mice", "owls", "cats"], 2) == ["$s", "^m"]
+
+
+def test_a_word_has_a_prefix_and_a_suffix_of_each_length():
+    numbers = AffixNumbers(["^o", "$s", "^owls", "^s", "$(", "$^"])
+    assert numbers.of(["owls", "-LRB-", "^", "\u200b"]).tolist() == [
+        [1, 2, 0, 0, 0, 0, 3, 0],
+        [0, 5] * 4,
+        [0, 6] * 4,
+        [0, 0] * 4,
+    ]
+
+
+NO_WORD = np.array([-1], dtype=np.float32)
+
+
+def values(types):
+    return [[int(word)] for word in types]
+
+
+def read(table, rows):
+    return table[rows, 0].tolist()
+
+
+@given(st.lists(st.lists(st.integers(0, 12), max_size=9), max_size=9), st.integers(1, 9))
+def test_rows_stay_right_whatever_is_looked_up_later(batches, capacity):
+    known = TypeTable(NO_WORD, capacity)
+    found = [known.look_up(list(map(str, batch)), values) for batch in batches]
+    assert [read(*each) for each in found] == [[-1, *batch] for batch in batches]
+
+
+def test_a_type_is_computed_once_until_the_table_is_full():
+    known, computed = TypeTable(NO_WORD, 3), []
+    for words in ("121", "23", "3", "14"):
+        table, _ = known.look_up(words, lambda types: computed.extend(types) or values(types))
+    assert ("".join(computed), len(table)) == ("12314", 4)
+
+
+def test_a_failure_leaves_no_row_unwritten():
+    known = TypeTable(NO_WORD, 9)
+    with pytest.raises(ValueError, match="invalid literal"):
+        known.look_up("7x", values)
+    assert read(*known.look_up("7", values)) == [-1, 7]
+
+
+def test_threads_share_a_table():
+    known, batches = TypeTable(NO_WORD, 900), [range(n * 99, n * 99 + 500) for n in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda each: known.look_up(list(map(str, each)), values), batches))
+    assert [read(*each) for each in found] == [[-1, *batch] for batch in batches]
+
+
+def test_the_table_gives_the_sigmoid_of_any_input():
+    tables = scorer_of().tables(["Owls"], lambda _: torch.ones(1, 5))
+    inputs = torch.cat([torch.linspace(-70, 70, 9981), torch.tensor([-math.inf, 1e30, math.inf])])
+    found = tables.sigmoids[to_fixed_point(inputs).view(np.uint16)] / tables.output.limit
+    assert found == pytest.approx(inputs.sigmoid().numpy(), abs=5e-4)

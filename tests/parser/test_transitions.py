@@ -3,7 +3,7 @@ from hypothesis import given
 
 from spacy_npc.parser import transitions as system
 from spacy_npc.parser.actions import Actions
-from spacy_npc.parser.oracle import replay
+from spacy_npc.parser.transitions import replay
 from spacy_npc.trees.binarising import Kind, binarise
 from spacy_npc.trees.heads import load_head_rules
 from spacy_npc.trees.reading import parse_tree, read_trees
@@ -14,11 +14,15 @@ RULES = load_head_rules()
 PAPER_TREE = parse_tree("(S (NP (DT the) (NNS assets)) (VP (VBP are) (VP (VBN sold))))")
 
 
+def numbered(actions, derivation):
+    return np.array([actions.ids[node] for node in derivation], np.int64)
+
+
 def check_round_trip(gold):
     derivations = [binarise(tree, RULES) for tree in gold]
     actions = Actions.from_json(Actions.from_derivations(derivations).to_json())
     for tree, derivation in zip(gold, derivations):
-        numbers = actions.encode(derivation)
+        numbers = numbered(actions, derivation)
         states = replay(actions, [numbers], [len(tree)])
         assert states.legal[np.arange(len(numbers)), numbers].all()
         rebuilt = unbinarise([actions.nodes[number] for number in numbers], tree.words)
@@ -39,7 +43,7 @@ def test_every_training_tree_survives_as_legal_actions(shared):
 def test_the_slots_hold_the_papers_units():
     derivation = binarise(PAPER_TREE, RULES)
     actions = Actions.from_derivations([derivation])
-    states = replay(actions, [actions.encode(derivation)], [4])
+    states = replay(actions, [numbered(actions, derivation)], [4])
     step = 7  # the stack is NP, VP, and the next action makes the S
     assert derivation[step] == (Kind.HEAD_RIGHT, "S", False)
     words = [["-", *PAPER_TREE.words][row] for row in states.tokens[step]]
@@ -54,12 +58,6 @@ def test_the_slots_hold_the_papers_units():
 def test_the_queue_slots_count_through_the_batch():
     derivation = binarise(PAPER_TREE, RULES)
     actions = Actions.from_derivations([derivation])
-    states = replay(actions, [actions.encode(derivation)] * 2, [4, 4])
+    states = replay(actions, [numbered(actions, derivation)] * 2, [4, 4])
     queue = states.tokens[len(derivation), system.MINOR_SLOTS - 3 : system.MINOR_SLOTS + 1]
     assert queue.tolist() == [8, 7, 6, 5]
-
-
-def test_a_tree_beyond_the_known_actions_is_not_encoded():
-    actions = Actions.from_derivations([binarise(PAPER_TREE, RULES)])
-    for text in ["(PP (DT the))", "(VP (VP (VBN sold)))"]:
-        assert actions.encode(binarise(parse_tree(text), RULES)) is None

@@ -20,7 +20,7 @@ from spacy_npc.combiner.chart.span_parser import SpanParser, gold_proposals, lab
 from spacy_npc.combiner.cores import Proposal
 from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.combiner.proposals import VoteTally
-from spacy_npc.models.batching import batches_by_length
+from spacy_npc.kernels.layers import batches_by_length
 from spacy_npc.trees.tree import UNKNOWN_LABEL, UNKNOWN_TAG, Tree
 
 _BATCH_WORDS = 2500

@@ -6,7 +6,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
-from spacy_npc.models.lstm import LSTM
+from spacy_npc.kernels.layers import LSTM
 
 # Finite, so that a row of padding, where nothing is allowed, gives no NaN.
 FORBIDDEN = -1e9

@@ -19,7 +19,7 @@ from spacy_npc.combiner.sequence.network import Network
 from spacy_npc.combiner.sequence.search import Hypothesis, beam_search
 from spacy_npc.combiner.sequence.settings import Settings
 from spacy_npc.combiner.sequence.symbols import Symbols
-from spacy_npc.models.batching import batches_by_length
+from spacy_npc.kernels.layers import batches_by_length
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import Tree, numbered
 

@@ -17,7 +17,7 @@ from spacy_npc.combiner.sequence.layers import (
 )
 from spacy_npc.combiner.sequence.settings import Settings
 from spacy_npc.combiner.sequence.symbols import Symbols
-from spacy_npc.models.lstm import LSTM
+from spacy_npc.kernels.layers import LSTM
 
 # The decoder's hidden and cell states, each (depth, sentences * hypotheses, width).
 Recurrence = tuple[Tensor, Tensor]

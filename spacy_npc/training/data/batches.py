@@ -13,8 +13,7 @@ from spacy.language import Language
 from spacy.training import Example
 from torch.utils.data import DataLoader, Dataset
 
-from spacy_npc.components.gc_pause import collector_paused
-from spacy_npc.components.trainable_parser import Derivations, TrainableParser
+from spacy_npc.components.parser import Derivations, ShiftReduceParser
 from spacy_npc.errors import NpcError
 from spacy_npc.training.data.streams import Stream
 
@@ -28,7 +27,6 @@ class Batches:
     batcher: Callable[[Iterable[Example]], Iterable[Batch]]
     seed: int
 
-    @collector_paused()
     def block(self, number: int) -> list[Batch]:
         python_random.seed(f"{self.seed} {number}")  # which spaCy's augmenters draw from
         random = Random(f"{self.seed} {number}")
@@ -53,10 +51,9 @@ class Batches:
 
 
 class _DerivedBlocks(Dataset):
-    def __init__(self, batches: Batches, parser: TrainableParser) -> None:
+    def __init__(self, batches: Batches, parser: ShiftReduceParser) -> None:
         self._batches, self._parser = batches, parser
 
-    @collector_paused()
     def __getitem__(self, number: int) -> list[Derivations]:
         return [self._parser.derive(batch) for batch in self._batches.block(number)]
 
@@ -64,7 +61,7 @@ class _DerivedBlocks(Dataset):
 def require_workers_suit(nlp: Language) -> Any:
     pipes = [pipe for _, pipe in nlp.pipeline]
     can_fork = "fork" in multiprocessing.get_all_start_methods()
-    if len(pipes) != 1 or not isinstance(pipes[0], TrainableParser) or not can_fork:
+    if len(pipes) != 1 or not isinstance(pipes[0], ShiftReduceParser) or not can_fork:
         raise NpcError(
             "Workers prepare batches only for a pipeline of npc_parser alone, and not on Windows. "
             "Leave out --workers."

@@ -17,8 +17,7 @@ from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.doc import storage
 from spacy_npc.doc.tokenising import tokenise
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import checksum, open_output
-from spacy_npc.io.locking import locked, require_unlocked
+from spacy_npc.files import checksum, locked, open_output, require_unlocked
 from spacy_npc.io.resuming import JobRecord
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import UNKNOWN_TAG, Tree

@@ -10,10 +10,11 @@ from typing import Protocol
 from spacy.language import Language
 from spacy.training import Example
 
+from spacy_npc.components.analysing import SOURCE_MARK
 from spacy_npc.errors import NpcError
 from spacy_npc.training.data.augmenting import Augmenter, EverydayVariants, without_stop
 from spacy_npc.training.data.mixture import Mixture, Source
-from spacy_npc.training.tree_corpus import SOURCE_MARK, SpacyAugmenter, example_of
+from spacy_npc.training.tree_corpus import SpacyAugmenter, example_of
 
 _BLOCK_TREES = 2000
 _VARIED_TREES = 10_000

@@ -16,7 +16,7 @@ from spacy.vocab import Vocab
 
 from spacy_npc.doc.sentences import sentences_of
 from spacy_npc.errors import NpcError
-from spacy_npc.models.transformer_builder import require_transformers
+from spacy_npc.models.transformer import require_transformers
 from spacy_npc.models.vocabulary import rare_word_keys, vector_key
 
 # The occurrences that a class of rare words needs to get a vector.

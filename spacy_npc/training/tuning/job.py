@@ -20,8 +20,7 @@ from spacy_npc.components.member_lookup import PARSER_FACTORY, components_before
 from spacy_npc.components.saving import SavedFiles
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line, treebank_files
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import recover_folder, replacing_folder, write_text
-from spacy_npc.io.locking import empty_folder, locked
+from spacy_npc.files import empty_folder, locked, recover_folder, replacing_folder, write_text
 from spacy_npc.io.resuming import JobRecord
 from spacy_npc.training.data.mixture import Source
 from spacy_npc.training.loop import BEST, LAST, Run

@@ -2,8 +2,7 @@ import numpy as np
 import torch
 
 from spacy_npc.kernels.caching import vector_kernel
-from spacy_npc.kernels.exponentials import gelu, power_of_two, sigmoid, tanh
-from spacy_npc.kernels.vectors import LANES
+from spacy_npc.kernels.vectors import LANES, gelu, power_of_two, sigmoid, tanh
 
 
 @vector_kernel

@@ -6,7 +6,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from thinc.api import get_torch_default_device
+from spacy.language import Language
+from spacy.tokens import Doc
 
 from spacy_npc.benepar.model import BeneparModel, locate_model
 from spacy_npc.components.analysing import (
@@ -14,10 +15,12 @@ from spacy_npc.components.analysing import (
     analyse_in_pieces,
     analyse_tolerantly,
 )
+from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError
 from spacy_npc.files import replacing, replacing_folder
-from spacy_npc.models.batching import batches_by_length
+from spacy_npc.kernels.layers import batches_by_length
+from spacy_npc.models.torch_layer import current_device
 from spacy_npc.trees.analysis import Analysis
 
 _SAVED_MODEL = "model"
@@ -29,6 +32,7 @@ class Benepar(MemberComponent):
     The model loads at first use, so that a saved pipeline can supply its own copy.
 
     Args:
+        nlp: The pipeline that it joins.
         name: The component's name, under which its trees are in `doc._.parses`.
         model: A model's folder, or the name of one that `benepar.download` has fetched.
         temperature: Divides the span scores before they become probabilities.
@@ -41,6 +45,7 @@ class Benepar(MemberComponent):
 
     def __init__(
         self,
+        nlp: Language,
         name: str,
         *,
         model: str,
@@ -50,11 +55,18 @@ class Benepar(MemberComponent):
     ) -> None:
         if not temperature > 0:
             raise NpcError(f"The temperature of '{name}' is {temperature}. Make it positive.")
+        # A saved pipeline has this note in its meta, and brings its own copy of the model.
+        checked = nlp.meta.setdefault("npc_benepar_models", {})
+        if checked.get(name) != model:
+            locate_model(model)
+            checked[name] = model
+        self.nlp = nlp
         self.name = name
         self.model_name = model
         self.temperature = temperature
         self.batch_words = batch_words
         self.scorer = scorer
+        self._device = current_device()  # now, since another thread may be the first to parse
         self._path: Path | None = None
         self._loaded: BeneparModel | None = None
 
@@ -67,8 +79,18 @@ class Benepar(MemberComponent):
     @property
     def network(self) -> BeneparModel:
         if self._loaded is None:
-            self._loaded = BeneparModel(self.path, self.temperature, get_torch_default_device())
+            self._loaded = BeneparModel(self.path, self.temperature, self._device)
         return self._loaded
+
+    def prepare(self, docs: Sequence[Doc]) -> None:
+        """Refuse text that is still in single characters, which benepar would take for words."""
+        if getattr(self.nlp.tokenizer, "segmenter", None) == "char":
+            for doc in filter(_is_in_characters, docs):
+                raise NpcError(
+                    f"'{self.name}' needs words, and {doc.text[:20]!r} has a token for each "
+                    "character. Put an npc_parser before it, which finds the words, or give the "
+                    "tokenizer a word segmenter."
+                )
 
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
         network = self.network
@@ -106,3 +128,10 @@ def _as_input(sentence: Sentence) -> tuple[tuple[str, ...], list[bool]]:
     # A gap in the indices is a whitespace token.
     spaces = [bool(doc[i].whitespace_) or j > i + 1 for i, j in pairwise(tokens)]
     return sentence.words, [*spaces, False]
+
+
+def _is_in_characters(doc: Doc) -> bool:
+    """Tell whether a Doc is as the tokenizer left it, with characters that may form words."""
+    if storage.member_names(doc) or any(len(t) > 1 and not (t.is_space or t.ent_type) for t in doc):
+        return False
+    return any(a.is_alpha and b.is_alpha and not a.whitespace_ for a, b in pairwise(doc))

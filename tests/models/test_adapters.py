@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from spacy_npc.models.frozen_products import FrozenProduct, product_with
+from spacy_npc.models.adapters import FrozenProduct, product_with
 
 
 @pytest.mark.parametrize("threads", [1, 2])

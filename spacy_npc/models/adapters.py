@@ -1,7 +1,7 @@
-"""Faster products with frozen weights, for training adapters on a CPU.
+"""Low-rank adapters (Hu et al. 2021): small trained matrices that are added to frozen ones.
 
-The weights never change, so they are converted once: to bfloat16 where the processor has Intel's
-matrix instructions (AMX), and otherwise to 8-bit integers.
+The frozen weights never change, so for training on a CPU they are converted once: to bfloat16 where
+the processor has Intel's matrix instructions (AMX), and otherwise to 8-bit integers.
 """
 
 from collections.abc import Callable
@@ -11,22 +11,54 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from spacy_npc.kernels.byte_products import (
+from spacy_npc.kernels.precision import integers_suit
+from spacy_npc.kernels.products import (
     ByteLayer,
     as_floats,
     bytes_suit,
     pack_bytes,
     project_bytes,
 )
-from spacy_npc.kernels.processor import HAS_AVX2
 
 Product = Callable[[Tensor, Tensor], Tensor]  # of inputs and a bias
 
 # The gain over torch has been measured with no more threads than this.
 _MOST_THREADS = 2
+
+
+class AdaptedLinear(nn.Module):
+    """A linear layer whose `weight`, given a `rank`, is frozen and has `up @ down` added to it.
+
+    The weight and the bias start unset, since they always come from a file.
+    """
+
+    def __init__(self, inputs: int, outputs: int, rank: int) -> None:
+        super().__init__()
+        self.rank = rank
+        self._frozen: Product | None = None
+        self.weight = nn.Parameter(torch.empty(outputs, inputs), requires_grad=not rank)
+        self.bias = nn.Parameter(torch.empty(outputs))
+        if rank:
+            self.down = nn.Parameter(torch.randn(rank, inputs) / (3 * inputs) ** 0.5)
+            self.up = nn.Parameter(torch.zeros(outputs, rank))
+
+    def merged_weight(self) -> Tensor:
+        return self.weight.addmm(self.up, self.down) if self.rank else self.weight
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not self.rank:
+            return functional.linear(inputs, self.weight, self.bias)
+        lowered = functional.linear(inputs, self.down)
+        is_mixed = lowered.dtype == torch.bfloat16
+        if self.training and inputs.is_cpu:
+            self._frozen = self._frozen or product_with(self.weight, is_mixed=is_mixed)
+            outputs = self._frozen(inputs, self.bias)
+        else:
+            outputs = functional.linear(inputs, self.weight, self.bias)
+        return outputs.addmm(lowered, self.up.T)
 
 
 def product_with(weight: Tensor, *, is_mixed: bool) -> Product:
@@ -56,7 +88,7 @@ class FrozenProduct:
     @staticmethod
     def suits(weight: Tensor) -> bool:
         """Return whether it beats torch here."""
-        is_faster = HAS_AVX2 and weight.is_cpu and torch.get_num_threads() <= _MOST_THREADS
+        is_faster = integers_suit() and weight.is_cpu and torch.get_num_threads() <= _MOST_THREADS
         return is_faster and bytes_suit(weight) and bytes_suit(weight.T)
 
     def __call__(self, inputs: Tensor, bias: Tensor) -> Tensor:
