@@ -1,4 +1,4 @@
-"""Score the subjects and objects of `propositions`, and time them. Prints JSON.
+"""Score `propositions`, and time them. Prints JSON.
 
 python benchmarks/roles.py en_ewt-ud-dev.conllu [--pretrained fast|balanced|accurate]
 python benchmarks/roles.py en_ewt-ud-dev.conllu --spacy en_core_web_sm
@@ -7,6 +7,10 @@ python benchmarks/roles.py masc/*.mrg [--gold-trees]
 The gold is a Universal Dependencies file with enhanced edges, or Penn Treebank files with their
 traces. The words are the gold's. A role is right if it holds a gold head word and not the verb. It
 is distant if only a trace or an enhanced edge gives it, or if a wh-word fills it.
+
+From Universal Dependencies, modals, negations and `token.pos_` are scored too. A modal is an `aux`
+tagged MD, and a verbal negation is "not", "never" or "no longer" as an `advmod` of the verb, or of
+the predicate whose copula it is. Each is scored for the verb that it depends on in the gold.
 """
 
 import argparse
@@ -37,6 +41,7 @@ KINDS = ("subject", "objects")
 MARKUP = ("CODE", "SU")
 NOT_CLAUSAL = ("amod", "case", "compound", "fixed", "flat", "mark", "reparandum")
 SLOTS = {"nsubj": "subject", "csubj": "subject", "obj": "direct", "iobj": "indirect"}
+VERBAL = re.compile(r"(?:not|n['’]?t|never|no longer)\b", re.IGNORECASE)
 INDEX = re.compile(r"-(\d+)(?:=\d+)?$")
 
 
@@ -52,6 +57,9 @@ class Gold:
     words: list[str]
     roles: dict[tuple[int, str], list[GoldRole]] = field(default_factory=dict)
     tree: Tree | None = None
+    coarse_tags: list[str] = field(default_factory=list)
+    # For each verb or copula and for "modal" and "negation", the words that would be right.
+    operators: dict[tuple[int, str], set[int]] = field(default_factory=dict)
 
 
 def read_dependencies(path: Path) -> Iterator[Gold]:
@@ -68,7 +76,8 @@ def read_dependencies(path: Path) -> Iterator[Gold]:
                 if found := re.match(r"(\d+):([a-z]+)", edge):
                     is_near = edge == f"{head}:{relation}" and tag[0] != "W"
                     below[int(found[1]) - 1].append((found[2], word, is_near))
-        gold = Gold([row[1] for row in rows])
+        gold = Gold([row[1] for row in rows], coarse_tags=[row[3] for row in rows])
+        gold.operators = operators_of(rows)
         for verb, row in enumerate(rows):
             relations = {relation for relation, _, _ in below[verb]}
             if row[3] != "VERB" or row[7].split(":")[0] in NOT_CLAUSAL or "expl" in relations:
@@ -82,6 +91,52 @@ def read_dependencies(path: Path) -> Iterator[Gold]:
             if "xcomp" not in relations:
                 gold.roles[verb, "objects"] = list(slots.values())
         yield gold
+
+
+def operators_of(rows: list[list[str]]) -> dict[tuple[int, str], set[int]]:
+    """Give the modals and negations of each verb. A copula has those of its predicate.
+
+    The gold does not say whether a conjoined verb shares them, so one without its own is left out.
+    """
+    below = defaultdict(list)
+    for word, row in enumerate(rows):
+        below[int(row[6]) - 1].append((word, row[7].split(":")[0]))
+    found = {}
+    for head, row in enumerate(rows):
+        copulas = [word for word, relation in below[head] if relation == "cop"]
+        # In "The idea is that we can go", the gold makes "is" a copula of "go".
+        verb = copulas[-1] if copulas and row[3] != "VERB" else head
+        if verb == head and (row[3] != "VERB" or row[7].split(":")[0] in NOT_CLAUSAL):
+            continue
+        adverbs = [word for word, relation in below[head] if relation == "advmod"]
+        phrases = [
+            each for word in adverbs for each, _ in below[word] if rows[word][1].lower() == "longer"
+        ]
+        own = {
+            "modal": {w for w, relation in below[head] if relation == "aux" and rows[w][4] == "MD"},
+            "negation": {w for w in adverbs + phrases if rows[w][2] in ("not", "never", "no")},
+        }
+        for kind, words in own.items():
+            if words or row[7] != "conj":
+                found[verb, kind] = words
+    return found
+
+
+def score_operators(golds: list[Gold], docs: list[Doc]) -> dict[str, float]:
+    """Negations that are not verbal, such as "nobody" and "nor", are not counted as given."""
+    right, total = Counter(), Counter()
+    for gold, doc in zip(golds, docs):
+        found = {each.verb.i: each for each in doc._.parse.propositions}
+        for (verb, kind), words in gold.operators.items():
+            token = getattr(found.get(verb), kind, None)
+            if token is not None and kind == "negation" and not VERBAL.match(doc[token.i :].text):
+                token = None
+            total[kind] += bool(words) + (token is not None)
+            right[kind] += token is not None and token.i in words
+    figures = {f"{kind}_f1": 200 * right[kind] / total[kind] for kind in total}
+    tags = [a == b.pos_ for gold, doc in zip(golds, docs) for a, b in zip(gold.coarse_tags, doc)]
+    figures |= {"pos_accuracy": 100 * sum(tags) / len(tags)} if tags else {}
+    return {name: round(figure, 1) for name, figure in figures.items()}
 
 
 class Traces:
@@ -216,7 +271,7 @@ def run_ours(golds: list[Gold], pretrained: str | None) -> dict[str, float]:
     parser = nlp.add_pipe("npc_combiner", config={"pretrained": pretrained})
     tagger = nlp.add_pipe("npc_functions")
     from_propositions(nlp("The weights are loaded now."))
-    found, seconds = [], Counter()
+    parsed, seconds = [], Counter()
     # In turns, so that a busy machine slows all three alike.
     for first in range(0, len(golds), 256):
         docs = [doc_from_words(nlp.vocab, [gold.words]) for gold in golds[first : first + 256]]
@@ -226,12 +281,14 @@ def run_ours(golds: list[Gold], pretrained: str | None) -> dict[str, float]:
             start = time.process_time()
             list(step)
             seconds[name] += time.process_time() - start
-        found += map(from_propositions, docs)
+        parsed += docs
     parsing = seconds.pop("parsing")
     costs = {
         f"{name}_added_percent": round(100 * own / parsing, 1) for name, own in seconds.items()
     }
-    return score(golds, found) | costs
+    return (
+        score(golds, list(map(from_propositions, parsed))) | score_operators(golds, parsed) | costs
+    )
 
 
 def main() -> None:

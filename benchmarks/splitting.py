@@ -3,13 +3,13 @@
     python benchmarks/splitting.py corpus/english/test.masc.trees
 
 Both get one sentence at a time, in its gold tokens. Treebanks have lost their spaces, so each
-sentence is tried as it would be typed, and with a space after every token.
+sentence is tried as it would be typed, and with a space after every token. A sentence that is cut
+in two is lopsided if one line is under a third of the other.
 """
 
 import argparse
 import textwrap
 from collections.abc import Sequence
-from itertools import accumulate
 
 from from_raw_text import as_typed, text_of
 from spacy.tokens import Doc
@@ -24,8 +24,11 @@ def broken_phrases(gold: Tree, doc: Doc, lines: Sequence[str], width: int) -> in
     """Count the cuts that fall inside a gold phrase of at most `width` characters."""
     phrases = [doc[start:end] for _, start, end in gold.brackets]
     fitting = [(each.start_char, each.end_char) for each in phrases if len(each.text) <= width]
-    starts = accumulate(len(line) + 1 for line in lines[:-1])
-    return sum(any(start < cut < end for start, end in fitting) for cut in starts)
+    starts, end = [], 0
+    for line in lines:
+        starts.append(doc.text.index(line, end))
+        end = starts[-1] + len(line)
+    return sum(any(start < cut < end for start, end in fitting) for cut in starts[1:])
 
 
 def compare(spacing: str, golds: Sequence[Tree], docs: Sequence[Doc], width: int) -> None:
@@ -39,7 +42,9 @@ def compare(spacing: str, golds: Sequence[Tree], docs: Sequence[Doc], width: int
         lines = sum(map(len, texts))
         ratio, cuts = lines / sum(map(len, systems["textwrap"])), lines - len(docs)
         broken = sum(broken_phrases(*each, width) for each in zip(golds, docs, texts))
-        print(f"| {spacing} | `{name}` | {broken / cuts:.1%} | {lines:,} | {ratio:.2f} |")
+        halves = [sorted(map(len, each)) for each in texts if len(each) == 2]
+        lopsided = sum(3 * short < long for short, long in halves) / len(halves)
+        print(f"| {spacing} | `{name}` | {broken / cuts:.1%} | {ratio:.2f} | {lopsided:.1%} |")
 
 
 def sentence(vocab, gold: Tree, text: str) -> Doc:
@@ -55,7 +60,7 @@ if __name__ == "__main__":
     parser.add_argument("--width", type=int, default=42)
     arguments = parser.parse_args()
     golds, nlp = list(map(as_typed, read_trees(arguments.gold))), load_pipeline(None)
-    print("| Spaces | | Cuts that break a phrase | Lines | × `textwrap` |\n|---|---|--:|--:|--:|")
+    print("| Spaces | | Bad cuts | Lines, × `textwrap` | Lopsided |\n|---|---|--:|--:|--:|")
     for spacing, write in SPACINGS.items():
         docs = nlp.pipe((sentence(nlp.vocab, gold, write(gold)) for gold in golds), batch_size=256)
         compare(spacing, golds, list(docs), arguments.width)

@@ -12,7 +12,7 @@ from thinc.api import Model
 
 from spacy_npc.about import __version__
 from spacy_npc.benepar.compat import mend_benepar_when_used
-from spacy_npc.doc.extensions import register_extensions
+from spacy_npc.doc.extensions import provide_noun_chunks, register_extensions
 
 # Not forced until one of our components is built, but enough to read stored Docs.
 register_extensions(required=False)
@@ -189,4 +189,5 @@ def make_functions(
 def _join(nlp: Language) -> None:
     """Fit the pipeline for one of our components."""
     register_extensions()
+    provide_noun_chunks(nlp.vocab)
     nlp.meta["spacy_npc_version"] = __version__

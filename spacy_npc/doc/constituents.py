@@ -12,8 +12,7 @@ from spacy_npc.doc import storage
 from spacy_npc.doc.propositions import Proposition, propositions_within
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.doc.text_tools import TextTools
-from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import read_lines
+from spacy_npc.errors import NpcError
 from spacy_npc.queries.roles import Roles
 from spacy_npc.queries.roles.conjuncts import find_conjuncts
 from spacy_npc.queries.roles.nodes import Node
@@ -83,7 +82,8 @@ class TreeView:
 
     @cached_property
     def heads(self) -> list[int]:
-        return find_heads(self.tree, rules_for_language(self.sentence.doc.lang_))
+        rules = rules_for_language(self.sentence.doc.lang_)
+        return find_heads(self.tree, rules, first_conjuncts=True)
 
     @cached_property
     def functions(self) -> tuple[Functions, ...]:
@@ -327,13 +327,7 @@ class Constituent(TextTools):
     @property
     def objects(self) -> tuple["Constituent", ...]:
         """The noun phrase objects of `verb`, an indirect one first, wherever they stand."""
-        nodes = self._view.roles.objects(self._linked)
-        if nodes and not self._view.roles.is_tagged:
-            warn(
-                "A tree has no function tags, so its objects may include phrases such as 'last "
-                "night'. Add them with nlp.add_pipe('npc_functions')."
-            )
-        return tuple(map(self._constituent, nodes))
+        return tuple(map(self._constituent, self._view.roles.objects(self._linked)))
 
     @property
     def conjuncts(self) -> tuple[Span, ...]:
@@ -573,7 +567,7 @@ def explain(label: str, lang: str | None = None) -> str | None:
 @cache
 def _glossaries() -> dict[str, dict[str, str]]:
     def rows(file: Path) -> list[list[str]]:
-        lines = map(str.strip, read_lines(file))
+        lines = map(str.strip, file.read_text("utf-8").splitlines())
         return [line.split(maxsplit=1) for line in lines if line and not line.startswith("#")]
 
     return {file.stem: dict(rows(file)) for file in sorted(_GLOSSARIES.glob("*.txt"))}

@@ -17,7 +17,7 @@ from spacy_npc.doc.constituents import (
 from spacy_npc.doc.propositions import Proposition
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.doc.text_tools import TextTools
-from spacy_npc.errors import warn
+from spacy_npc.errors import NpcError, warn
 from spacy_npc.queries.patterns.nodes import TooLargeError
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.functions import label_matches
@@ -190,3 +190,17 @@ def get_token_parse(token: Token) -> Constituent | None:
         return None
     view = TreeView(*placed)
     return Constituent(view, view.leaf(placed.sentence.tokens.index(token.i)))
+
+
+def get_noun_chunks(
+    languages_own: Callable[[Doc], Any] | None, doc: Doc
+) -> Iterable[tuple[int, int, int]]:
+    """Give the offsets and labels behind `doc.noun_chunks`."""
+    trees = get_doc_parse(doc)
+    if languages_own and (trees is None or doc.has_annotation("DEP")):
+        return languages_own(doc)
+    if trees is None:
+        raise NpcError(
+            "This Doc has no trees, and so no noun chunks. Run the pipeline on it first."
+        )
+    return [(chunk.start, chunk.end, chunk.label) for chunk in trees.noun_chunks]

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from spacy.tokens import Doc, Span, Token
+from spacy.vocab import Vocab
 
 from spacy_npc.errors import NpcError
 
@@ -34,6 +35,14 @@ def register_extensions(*, required: bool = True) -> None:
                 "needs that name for its trees. Rename the other extension or, if you do not need "
                 f"its values, call {owner.__name__}.remove_extension('{name}') first."
             )
+
+
+def provide_noun_chunks(vocab: Vocab) -> Any:
+    """Have `doc.noun_chunks` give ours for this Vocab's Docs, unless they have dependencies."""
+    own: Any = vocab.get_noun_chunks
+    if getattr(own, "func", None) is not _call:
+        vocab.get_noun_chunks = partial(_call, "get_noun_chunks", own)
+    return vocab.get_noun_chunks
 
 
 def _call(accessor: str, *arguments: Any) -> Any:

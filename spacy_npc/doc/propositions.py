@@ -1,6 +1,7 @@
 """Propositions: each verb of a tree with its subject, objects and other roles, as spaCy objects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from spacy.tokens import Span, Token
 
@@ -8,7 +9,7 @@ from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError
 from spacy_npc.queries.roles import Roles
-from spacy_npc.queries.roles.frames import Frame
+from spacy_npc.queries.roles.frames import Frame, prepositional_json
 from spacy_npc.queries.roles.nodes import Node, Role
 from spacy_npc.trees.functions import functions_of
 from spacy_npc.trees.tree import Child
@@ -29,8 +30,12 @@ class Proposition:
         complements: The clauses that complete the verb, such as "to call" in "promised to call".
         prepositional: Each of the verb's prepositions with its object, a passive's agent included.
         particle: The "up" of "gave up".
-        is_negated: Whether "not", "never" or the like denies this verb.
+        is_negated: Whether there is a `negation`.
         is_passive: Whether the verb is in the passive voice.
+        modal: The "may" of "may have left".
+        negation: The word that denies the verb: "not" or "never" beside it, "nobody" or "no" in
+            its subject, or the "no" of "at no time did she ask".
+        adverbials: Time phrases, adverbs, and clauses with "if", "because" and the like.
 
     Example:
         >>> met, keeps = nlp("I met a woman who keeps bees.")._.parse.propositions
@@ -47,6 +52,29 @@ class Proposition:
     particle: Token | None
     is_negated: bool
     is_passive: bool
+    modal: Token | None
+    negation: Token | None
+    adverbials: tuple[Span, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the attributes as plain data, for a DataFrame or a web service.
+
+        Each Token or Span is a dict of its "text", its character offsets "start" and "end", and
+        "start_token" and "end_token". A pair in `prepositional` has "preposition" and "object".
+        """
+        data = {each.name: _plain(getattr(self, each.name)) for each in fields(self)}
+        data["prepositional"] = [prepositional_json(*pair) for pair in data["prepositional"]]
+        return data
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    span = value.doc[value.i : value.i + 1] if isinstance(value, Token) else value
+    if not isinstance(span, Span):
+        return value
+    offsets = {"start": span.start_char, "end": span.end_char}
+    return {"text": span.text, **offsets, "start_token": span.start, "end_token": span.end}
 
 
 def propositions_within(sentence: Sentence, roles: Roles, node: Child) -> tuple[Proposition, ...]:
@@ -78,16 +106,7 @@ def _proposition(sentence: Sentence, frame: Frame) -> Proposition:
     def span(role: Role | Node) -> Span:
         return Span(doc, tokens[role.start], tokens[role.end - 1] + 1)
 
-    subject, predicate, particle = frame.clause.subject, frame.predicate, frame.particle
-    in_order = sorted(frame.prepositional, key=lambda pair: pair[0].start)
-    return Proposition(
-        doc[tokens[frame.verb.start]],
-        span(subject) if subject else None,
-        tuple(map(span, frame.objects)),
-        span(predicate) if predicate else None,
-        tuple(map(span, frame.complements)),
-        tuple([(doc[tokens[word.start]], span(role)) for word, role in in_order]),
-        doc[tokens[particle.start]] if particle else None,
-        frame.is_negated,
-        frame.is_passive,
-    )
+    def token(word: Node) -> Token:
+        return doc[tokens[word.start]]
+
+    return Proposition(**frame.roles(token, span, lambda *pair: pair))

@@ -15,10 +15,11 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 
-from spacy_npc.doc.extensions import STORE
+from spacy_npc.doc.extensions import STORE, provide_noun_chunks
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.trees.analysis import Analysis, RankedTree, join_trees, retokenise, squashed
+from spacy_npc.trees.coarse import coarse_tags
 from spacy_npc.trees.tree import NO_HEAD, UNKNOWN_TAG, Functions, Tree
 
 FORMAT_VERSION = 2
@@ -385,6 +386,8 @@ def annotate_as_member(
     write_member(doc, name, sentences, tagged, adopt=all(tagged))
     if not all(tagged):
         annotate(doc, sentences, tagged, use_tags=use_tags)
+    else:
+        _serve_spacy(doc, sentences, list(filter(None, tagged)))
 
 
 def annotate(
@@ -400,6 +403,31 @@ def annotate(
         for sentence, analysis in zip(sentences, analyses)
     ]
     write_parse(doc, sentences, complete)
+    _serve_spacy(doc, sentences, complete)
+
+
+def _serve_spacy(doc: Doc, sentences: Sequence[Sentence], analyses: Sequence[Analysis]) -> None:
+    """Provide `doc.noun_chunks`, and each `token.pos_` that no other component has set."""
+    # Here too, since a component that came from another pipeline was built for that one's Vocab.
+    doc.noun_chunks_iterator = provide_noun_chunks(doc.vocab)
+    has_some = doc.has_annotation("POS")
+    for sentence, analysis in zip(sentences, analyses):
+        entry = _entry(doc, offset := sentence.start_char)
+        filled = coarse_tags(analysis.best, doc.lang_)
+        earlier = entry.get("filled_pos") or ()
+        for at, (index, coarse) in enumerate(zip(sentence.tokens, filled)):
+            token = doc[index]
+            is_ours = len(earlier) == len(sentence) and token.pos_ == earlier[at]
+            if has_some and token.pos and not is_ours:
+                filled[at] = ""
+            elif coarse:
+                token.pos_ = coarse
+        if any(filled):
+            _replace(doc, offset, entry, filled_pos=filled)
+    if sum(map(len, sentences)) < len(doc):
+        for token in doc:
+            if token.is_space and not token.pos:
+                token.pos_ = "SPACE"
 
 
 def _share_tags(sentence: Sentence, analysis: Analysis, use_tags: bool) -> Analysis:

@@ -11,16 +11,20 @@ from spacy_npc.queries.patterns.nodes import Nodes
 from spacy_npc.queries.patterns.tregex import compile_tregex
 from spacy_npc.trees.cleaning import keep_words
 from spacy_npc.trees.functions import strip_function_tags
+from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import ROOT_INDEX, ROOT_LABEL, Child, Tree
 
-_CLAUSE = "S|SINV|SQ < (VP <# MD|VBD|VBP|VBZ)"
+_FINITE = "MD|VBD|VBP|VBZ"
+_TENSED = f"<# {_FINITE} | < (VP <# {_FINITE}) | < (VP < CC < (VP <# {_FINITE}))"
+_CLAUSE = f"S|SINV|SQ [{_TENSED} | > ROOT <, (VP <# VB)]"
 _T_UNIT = "S|SBARQ|SINV|SQ [> ROOT | [$-- S|SBARQ|SINV|SQ !>> SBAR|VP]]"
 # The definitions of Lu (2010), "Automatic analysis of syntactic complexity in second language
-# writing". Published figures depend on them, so their known gaps are not to be mended.
+# writing", as his program has since revised them. Published figures depend on them, so their known
+# gaps are not to be mended.
 PATTERNS = {
-    "VP": ["VP > S|SINV|SQ"],
-    "C": [_CLAUSE, "FRAG > ROOT !<< VP"],
-    "T": [_T_UNIT, "FRAG > ROOT"],
+    "VP": ["VP > S|SINV|SQ", f"{_FINITE} > (SQ !< VP)"],
+    "C": [_CLAUSE, f"FRAG > ROOT !<< ({_CLAUSE})"],
+    "T": [_T_UNIT, f"FRAG > ROOT !<< ({_T_UNIT})"],
     "DC": [f"SBAR < ({_CLAUSE})"],
     "CT": [f"{_T_UNIT} << (SBAR < ({_CLAUSE}))"],
     "CP": ["ADJP|ADVP|NP|VP < CC"],
@@ -37,6 +41,7 @@ _PENN_COLUMNS = (*PATTERNS, "MLT", "MLC", *_RATIOS)
 
 _SENTENCE_LABELS = {"S", "SBAR", "SBARQ", "SINV", "SQ", "IP", "CP"}
 _SPOKEN_SYMBOLS = ("NN", "CC")  # the tags of % and &
+_BRACKETS = frozenset("()[]{}")  # treebanks spell them with letters, as in -LRB-
 
 Patterns = Mapping[str, Sequence[str]]
 Cells = dict[str, int | float | None]
@@ -140,7 +145,9 @@ def _word_positions(tree: Tree) -> list[int]:
     return [
         at
         for at, (word, tag) in enumerate(zip(tree.words, tree.tags))
-        if tag.startswith(_SPOKEN_SYMBOLS) or any(map(str.isalnum, word))
+        if plain_spelling(word) not in _BRACKETS
+        and tag != "NFP"  # such as a footnote's number
+        and (tag.startswith(_SPOKEN_SYMBOLS) or any(map(str.isalnum, word)))
     ]
 
 

@@ -1,14 +1,20 @@
 """Find base noun phrases: each noun with what comes before it, but no phrase that follows it."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from spacy_npc.queries.roles.conjuncts import share_their_noun
 from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.tree import Child, Tree
 
 _NOUN_PHRASES = ("NP", "WHNP")
 _NOUNS = ("NN", "NR", "NT", "NML", "NX")  # how their tags and labels begin
 _FOLLOWING_NOUN = {*_NOUN_PHRASES, "PP", "WHPP", "VP", "S", "SBAR", "SQ", "RRC", "PRN", "UCP", "CP"}
+_FOLLOWING_NOUN |= {"RPN"}  # an Indonesian relative clause
+# The Indonesian treebank gives a lone noun or pronoun no phrase of its own.
+_LONE_NOUNS = ("NNO", "NNP", "PRN", "PRK")
+_TAKING_NOUNS = {"S", "SINV", "SQ", "SBAR", "SBARQ", "CP", "RPN", "VP", "PP", "UCP", "FRAG"}
+_CONJUNCTIONS = {"CC", "CCN"}
 _SEPARATORS = {"CC", "CONJP", ",", ":", "PU", "CCN", "PUN"}
 _OPENERS, _CLOSERS = {"``", "-LRB-"}, {"''", "-RRB-"}
 _PAIRED = {*_OPENERS, *_CLOSERS, '"'}
@@ -21,8 +27,14 @@ def noun_chunks(tree: Tree) -> list[tuple[int, int]]:
     chunks: list[tuple[int, int]] = []
     is_taken = [False] * len(tree)
     earlier_starts: dict[int, int] = {}
-    for (label, start, _), family in zip(tree.brackets, tree.children()):  # from the top down
-        if label not in _NOUN_PHRASES or is_taken[start]:
+    *families, top = tree.children()
+    chunks += _lone_nouns(top)
+    for (label, start, _), family in zip(tree.brackets, families):  # from the top down
+        if is_taken[start]:
+            continue
+        if label in _TAKING_NOUNS:
+            chunks += _lone_nouns(family)
+        if label not in _NOUN_PHRASES:
             continue
         for first, end, is_prefix in _stretches(tree, family):
             is_taken[first:end] = [True] * (end - first)
@@ -33,11 +45,41 @@ def noun_chunks(tree: Tree) -> list[tuple[int, int]]:
     return sorted(chunks)
 
 
+def _lone_nouns(family: list[Child]) -> list[tuple[int, int]]:
+    return [(c.start, c.end) for c in family if c.bracket is None and c.label in _LONE_NOUNS]
+
+
+def _list_joints(tree: Tree, family: list[Child]) -> set[Child]:
+    """Find the commas and conjunctions between the nouns of a flat list, as in "tea, jam and ham".
+
+    There are none in "red and green apples", "car and truck engines" or "Marks & Spencer".
+    """
+    joints = {
+        child
+        for before, child in pairwise(family)
+        if child.label in _SEPARATORS
+        and tree.words[child.start] not in ("&", "/", "-")
+        and (before.label.startswith((*_NOUNS, "PR")) or before.label in _SEPARATORS)
+        and before.label != "PRP$"
+    }
+    last = [at for at, c in enumerate(family) if c in joints and c.label in _CONJUNCTIONS][-1:]
+    last = last or [at for at, c in enumerate(family) if tree.words[c.start] == "、"][-1:]
+    if not last:
+        return set()
+    left = [each.label for each in family[: last[0]] if each.label not in _SEPARATORS]
+    right = [each.label for each in family[last[0] + 1 :]]
+    has_nouns = bool(left and right) and left[-1].startswith((*_NOUNS, "PR"))
+    return joints if has_nouns and not share_their_noun(left, right) else set()
+
+
 def _stretches(tree: Tree, family: list[Child]) -> Iterator[tuple[int, int, bool]]:
     """Yield each chunk of a noun phrase's own words, and each prefix to an inner NP's chunk."""
     inner = {c for c in family if c.label in _NOUN_PHRASES and _follows_noun(tree, c)}
-    # A flat phrase is one chunk. One that has inner NPs may list bare nouns among them.
-    for _, group in groupby(family, key=lambda c: bool(inner) and c.label in _SEPARATORS):
+    # A phrase that has inner NPs may list bare nouns among them.
+    joints = {c for c in family if c.label in _SEPARATORS} if inner else _list_joints(tree, family)
+    for is_joint, group in groupby(family, key=joints.__contains__):
+        if is_joint:
+            continue
         run = list(group)
         nouns = [at for at, child in enumerate(run) if child.label.startswith(_NOUNS)]
         end = nouns[-1] + 1 if nouns else 0

@@ -105,7 +105,6 @@ def test_patterns_as_people_and_spreadsheets_save_them(cli, text):
     [
         ("a: NP\nNP=a < PP", "p.txt, line 2: 'NP=a < PP' has no name"),
         ("S : NP", "has no name"),
-        ("a: NP\na: VP", "line 2: two patterns are named 'a'"),
         ("\na: NP <", "line 2: 'NP <' is not a valid Tregex pattern"),
         ("# none", "holds no pattern"),
         ("words: NP", "a column 'words' of its own"),

@@ -1,5 +1,6 @@
 """Propositions, on given trees in Penn Treebank style, and then from text."""
 
+import json
 import re
 import sys
 from dataclasses import replace
@@ -66,10 +67,14 @@ def summary(proposition):
     return " ".join([str(p.subject or "-"), flags + verb, *roles])
 
 
-def summaries(text):
+def propositions(text):
     """The function tags are beside the labels, where the tagger puts them."""
     tree = split_functions(parse_tree(tagged(text), keep_function_tags=True))
-    return [summary(each) for each in doc_from_trees(BLANK.vocab, [tree])._.parse.propositions]
+    return doc_from_trees(BLANK.vocab, [tree])._.parse.propositions
+
+
+def summaries(text):
+    return [summary(each) for each in propositions(text)]
 
 
 NEAR = {
@@ -183,6 +188,95 @@ def test_an_infinitive_or_participle_has_the_subject_that_controls_it(rest, expe
     assert summaries(f"[S [NP-SBJ She] {rest}]")[-1] == expected
 
 
+def details(p):
+    """Write `VERB modal negation [adverbial]`."""
+    words = [p.verb.text.upper(), *(each.text for each in (p.modal, p.negation) if each)]
+    assert p.is_negated == (p.negation is not None)
+    return " ".join([*words, *(f"[{each}]" for each in p.adverbials)])
+
+
+LIST = "[LST -LRB-/-LRB- {}/LS -RRB-/-RRB-]".format
+DETAILS = {
+    "[S [NP-SBJ She] [VP must/MD not [VP have/VB [VP eaten]]]]": ["EATEN must not"],
+    "[S [NP-SBJ She] [VP may/MD [VP [VP eat] or [VP sleep]]]]": ["EAT may", "SLEEP may"],
+    "[S [NP-SBJ She] [VP [VP sang] and [VP will/MD [VP eat]]]]": ["SANG", "EAT will"],
+    "[S [NP-SBJ She] [VP [VP may/MD not [VP eat]] ;/: or [VP swim]]]": [
+        "EAT may not",
+        "SWIM may not",
+    ],
+    "[S [NP-SBJ She] [VP did not [VP [VP eat] but [VP sleep]]]]": ["EAT not", "SLEEP"],
+    "[S [NP-SBJ She] [VP ought/MD not [S [VP to [VP swim]]]]]": ["SWIM ought not"],
+    "[S [NP-SBJ She] [VP promised not [S [VP to [VP swim]]]]]": ["PROMISED", "SWIM not"],
+    "[S [NP-SBJ She] [ADVP-TMP no/RB longer/RBR] [VP lives]]": ["LIVES no"],
+    "[S [NP-SBJ No/DT man] [VP sang and danced]]": ["SANG No", "DANCED No"],
+    "[S [NP-SBJ [NP Nobody/NN] [SBAR [WHNP who] [S [VP ate]]]] [VP left]]": ["ATE", "LEFT Nobody"],
+    "[S [NP-SBJ [QP No/DT fewer/JJR than/IN ten/CD] bees] [VP left]]": ["LEFT"],
+    "[SINV [PP on [NP no/DT day]] did [NP-SBJ she] [VP swim]]": ["SWIM no"],
+    "[S [PP in [NP no/DT time]] [NP-SBJ she] [VP left]]": ["LEFT"],
+    "[S [S [NP-SBJ I] [VP left]] nor [SINV did [NP-SBJ she] [VP eat]]]": ["LEFT", "EAT nor"],
+    "[S [NP-TMP a day] [NP-SBJ She] [VP sang and [ADVP then/RB] danced]]": [
+        "SANG [a day]",
+        "DANCED [a day] [then]",
+    ],
+    "[S [SBAR if/IN [S [NP-SBJ I] [VP ate]]] [NP-SBJ she] [VP left]]": ["ATE", "LEFT [if I ate]"],
+    "[S [ADVP Then/RB] [S [NP-SBJ I] [VP ate]] and [S [NP-SBJ she] [VP left]]]": [
+        "ATE [Then]",
+        "LEFT [Then]",
+    ],
+    "[SBARQ [WHADVP Why/WRB] [SQ did [NP-SBJ she] [VP leave]]]": ["LEAVE [Why]"],
+}
+
+
+@pytest.mark.parametrize("text, expected", DETAILS.items())
+def test_modals_negations_and_adverbials(text, expected):
+    assert [details(each) for each in propositions(text)] == expected
+
+
+SHARED_AND_SET_ASIDE = {
+    "[VP gave [NP it] [ADVP-DIR back/RB]]": ["She GAVE BACK o:it"],
+    "[VP left [PP from [PP behind/IN [NP it]]]]": ["She LEFT from:it"],
+    "[VP lives [PP in or near/IN [NP it]]]": ["She LIVES in:it near:it"],
+    "[VP [VP has [VP written]] and [VP will/MD [VP read [NP it]]]]": [
+        "She WRITTEN o:it",
+        "She READ o:it",
+    ],
+    "[VP [VP has [VP eaten]] and [VP will/MD [VP read [NP it]]]]": ["She EATEN", "She READ o:it"],
+    "[VP [VP relies [PP on]] and [VP lives [PP by [NP it]]]]": [
+        "She RELIES on:it",
+        "She LIVES by:it",
+    ],
+    f"[VP may/MD not [VP {LIST('a')} read [NP it] , [VP {LIST('b')} save [NP me]]]]": [
+        "She not READ o:it",
+        "She not SAVE o:me",
+    ],
+    ", [PRN [S [NP-SBJ I] [VP think]]] , [VP left] ./.": [
+        "I THINK c:She , I think , left",
+        "She LEFT",
+    ],
+}
+
+
+@pytest.mark.parametrize("rest, expected", SHARED_AND_SET_ASIDE.items())
+def test_particles_prepositions_lists_and_asides(rest, expected):
+    assert summaries(f"[S [NP-SBJ She] {rest}]") == expected
+
+
+def test_a_reference_to_a_paragraph_is_no_list_marker():
+    a, b = (f"-LRB-/-LRB- {each}/NN -RRB-/-RRB-" for each in "ab")
+    assert summaries(f"[S [NP-SBJ file {a} and {b}] [VP left]]") == ["file ( a ) and ( b ) LEFT"]
+
+
+def test_to_json_is_plain_data_with_offsets():
+    (p,) = propositions("[S [NP-SBJ The man] [VP may/MD [VP eat [PP in [NP it]]]]]")
+    data = p.to_json()
+    assert json.loads(json.dumps(data)) == data
+    extent = {"start": 0, "end": 7, "start_token": 0, "end_token": 2}
+    assert data["subject"] == {"text": "The man", **extent}
+    assert (data["modal"]["start"], data["negation"], data["objects"]) == (8, None, [])
+    (pair,) = data["prepositional"]
+    assert (pair["preposition"]["text"], pair["object"]["text"]) == ("in", "it")
+
+
 def test_an_empty_subject_controls_nothing():
     assert summaries("[S [NP-SBJ It] [VP is [ADJP-PRD easy] [S [VP to [VP swim]]]]]") == [
         "It IS p:easy c:to swim",
@@ -228,6 +322,7 @@ def test_an_assigned_tree_may_have_no_phrase_to_tag():
 
 
 LABELS = "S S SBAR SBARQ SQ SINV VP VP VP NP NP-SBJ WHNP WHPP WHADVP PP ADJP-PRD S-ADV CONJP PRN"
+LABELS += " LST ADVP"
 
 
 @settings(max_examples=200)
@@ -303,6 +398,9 @@ def nlp():
         ("You ruined the whole evening.", "You RUINED o:the whole evening"),
         ("She described that summer.", "She DESCRIBED o:that summer"),
         ("Sit down.", "- SIT DOWN"),
+        ("We threw away the old carpet.", "We THREW AWAY o:the old carpet"),
+        ("I paid back the loan.", "I PAID BACK o:the loan"),
+        ("We took it out of the box.", "We TOOK o:it out:the box"),
     ],
 )
 def test_from_text(nlp, text, expected):
@@ -314,6 +412,7 @@ def test_from_text(nlp, text, expected):
     "text, expected",
     [
         ("We repair car and truck engines.", ["car", "truck"]),
+        ("We study bird and insect migration.", ["bird", "insect"]),
         ("the pre- and post-war years", ["pre-", "post-war"]),
         (
             "We bought the house but, sadly, lost the garden.",
@@ -325,3 +424,42 @@ def test_from_text(nlp, text, expected):
 def test_conjuncts_from_text(nlp, text, expected):
     found = [span.text for node in nlp(text)._.parse[0].walk() for span in node.conjuncts]
     assert found == expected
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("Customer may pay the fees.", "PAY may"),
+        ("Customer must pay the fees.", "PAY must"),
+        ("Neither party may assign the contract.", "ASSIGN may Neither"),
+        ("Under no circumstances will the seller be liable.", "BE will no"),
+        ("Nobody came.", "CAME Nobody"),
+        ("The bank raised rates Friday.", "RAISED [Friday]"),
+        ("If it rains, we stay.", "STAY [If it rains]"),
+    ],
+)
+def test_details_from_text(nlp, text, expected):
+    assert details(nlp(text)._.parse.propositions[-1]) == expected
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("The plan, she said, is dead.", ["she SAID c:The plan, she said, is dead"]),
+        ("We have repaired and will repaint the fence.", ["We REPAIRED o:the fence"]),
+        (
+            "Provider may obtain the right for Customer to continue using the Product.",
+            ["Customer CONTINUE c:using the Product", "Customer USING o:the Product"],
+        ),
+        (
+            "The claims arising out of or relating to this Agreement are barred.",
+            ["The claims ARISING out:this Agreement", "The claims RELATING to:this Agreement"],
+        ),
+        (
+            "If Customer (a) has paid; or (b) breaches the terms, we stop.",
+            ["Customer PAID", "Customer BREACHES o:the terms"],
+        ),
+    ],
+)
+def test_contracts_and_news(nlp, text, expected):
+    assert set(expected) <= set(map(summary, nlp(text)._.parse.propositions))

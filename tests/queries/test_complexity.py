@@ -29,19 +29,38 @@ SAID = f"(S (NP (PRP I)) (VP (VBD said) (SBAR (IN that) {LEFT})))"
             "7 1 3 3 1 0 0 0 1",
         ),
         ("(FRAG (NP (JJ Hot) (NN tea) (CC &) (NN jam)) (. !))", "4 1 0 1 1 0 0 1 1"),
-        ("(FRAG (RB Not) (VP (VBG going)))", "2 1 0 0 1 0 0 0 0"),
+        ("(FRAG (RB Not) (VP (VBG going)))", "2 1 0 1 1 0 0 0 0"),
         ("(S (S (VP (VBG Eating))) (VP (VBZ helps)))", "2 1 2 1 1 0 0 0 1"),
         ("(NP (NP (NNP Bo)) (, ,) (NP (DT a) (NN poet)))", "3 1 0 0 0 0 0 0 1"),
         ("(NP (NP (NNP Bo)) (CC and) (NP (NNP Al)))", "3 1 0 0 0 0 0 1 0"),
-        # The published pattern finds no clause in a command, or over conjoined verb phrases.
-        ("(S (VP (VB Go)))", "1 1 1 0 1 0 0 0 0"),
-        ("(S (NP (PRP I)) (VP (VP (VBD ran)) (CC and) (VP (VBD hid))))", "4 1 1 0 1 0 0 1 0"),
+        ("(S (VP (VB Go)))", "1 1 1 1 1 0 0 0 0"),
+        ("(S (NP (PRP I)) (VP (VP (VBD ran)) (CC and) (VP (VBD hid))))", "4 1 1 1 1 0 0 1 0"),
+        ("(SQ (VBD Did) (NP (PRP she)) (VP (VB go)))", "3 1 1 1 1 0 0 0 0"),
+        ("(SQ (VBZ Is) (NP (PRP she)) (ADVP (RB here)))", "3 1 1 1 1 0 0 0 0"),
+        ("(SINV (ADVP (RB Never)) (VBP have) (NP (PRP I)) (VP (VBN won)))", "4 1 1 1 1 0 0 0 0"),
+        (f"(FRAG (SBAR (IN Because) {LEFT}))", "3 1 1 1 1 1 0 0 0"),
+        ("(NP (-LRB- -LRB-) (NN tea) (NN -RSB-) (NFP 12))", "1 1 0 0 0 0 0 0 0"),
         ("(FRAG (. ...))", "0 0 0 0 0 0 0 0 0"),
     ],
 )
 def test_the_counts(tree, expected):
     cells = gold_doc(tree)._.parse.complexity()
     assert " ".join(str(cells[name]) for name in COUNTS) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [  # VP C DC
+        ("Close the window.", (1, 1, 0)),
+        ("Did the parcel arrive?", (1, 1, 0)),
+        ("She locked the door and went to bed.", (1, 1, 0)),
+        ("Never have I seen such a mess.", (1, 1, 0)),
+        ("I was sad because my dog ran away and never came back.", (2, 2, 1)),
+    ],
+)
+def test_the_counts_from_text(english, text, expected):
+    cells = english(text)._.parse.complexity()
+    assert (cells["VP"], cells["C"], cells["DC"]) == expected
 
 
 def test_ratios_and_means_are_over_the_whole_text():

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from spacy.matcher import Matcher
 
-from spacy_npc import NpcWarning
 from spacy_npc.doc.building import doc_from_trees
 from spacy_npc.trees.functions import split_functions
 from spacy_npc.trees.reading import parse_tree
@@ -121,10 +120,20 @@ def test_coordinated_verb_phrases_share_their_subject():
     ]
 
 
-def test_without_function_tags_roles_go_by_position_with_a_warning():
-    tree = doc_from_trees(BLANK.vocab, [parse_tree(SENT)])._.parse[0]
-    with pytest.warns(NpcWarning, match="npc_functions"):
-        assert roles(tree.clauses[0]) == ("She", "sent", ["us", "reports", "today"])
+@pytest.mark.parametrize(
+    "rest, expected",
+    [
+        ("(VBD sent) (NP (PRP us)) (NP (NNS reports)) (NP (NN today))", ["us", "reports"]),
+        ("(VBD ran) (NP (CD three) (NNS miles)) (NP (NN yesterday))", ["three miles"]),
+        ("(VBD left) (NP (JJ last) (NN night))", []),
+        ("(VBD read) (NP (PRP it)) (NP (CD two) (NNS times))", ["it"]),
+        ("(VBD spent) (NP (JJ last) (NN night))", ["last night"]),
+        ("(VBD gave) (NP (PRP us)) (NP (CD two) (NNS days))", ["us", "two days"]),
+        ("(VBD read) (NP (DT this) (NNP Bible))", ["this Bible"]),
+    ],
+)
+def test_without_function_tags_a_time_phrase_is_still_no_object(rest, expected):
+    assert roles(gold_doc(f"(S (NP (PRP She)) (VP {rest}))")._.parse.clauses[0])[2] == expected
 
 
 @pytest.mark.parametrize(
@@ -147,6 +156,9 @@ def test_without_function_tags_roles_go_by_position_with_a_warning():
         ),
         ("(S (S-ADV (VBG Smiling)) (, ,) (S (VB a)) (CC and) (S (VB b)) (. .))", ["a", "b"]),
         ("(NP (NN car) (CC and) (NN truck) (NNS engines))", ["car", "truck"]),
+        ("(NP (NN car) (CC and) (NN truck) (NN engine) (NN oil))", ["car", "truck"]),
+        ("(NP (NNP Ford) (CC and) (NNP Fiat) (NNS engines))", ["Ford", "Fiat"]),
+        ("(NP (NNP Peru) (CC and) (NNP New) (NNP Zealand))", ["Peru", "New Zealand"]),
         ("(NP (NN ice) (NN cream) (CC and) (NN apple) (NNS pies))", ["ice cream", "apple pies"]),
         (
             "(NP (DT the) (JJ pre-) (CC and) (AFX post) (HYPH -) (NN war) (NNS years))",
@@ -167,7 +179,6 @@ def test_conjuncts(text, expected):
     assert [span.text for span in beside(text)._.parse[0].children[0].conjuncts] == expected
 
 
-@pytest.mark.filterwarnings("ignore::spacy_npc.NpcWarning")
 @given(trees())
 def test_any_node_of_any_tree_answers(tree):
     tree = replace(tree, tags=tuple("CC" if tag == "DT" else tag for tag in tree.tags))

@@ -82,8 +82,34 @@ def test_sentences_stay_apart_unless_packed():
     assert len(parse.split(max_words=17, pack=True)) == 1
 
 
-def test_no_cut_falls_between_sentences_without_a_space():
-    assert cut(parsed("Go home!Go home!", GO, GO), max_words=1) == "Go | home!Go | home!"
+def test_a_sentence_that_touches_the_next_stays_whole():
+    assert cut(parsed("Go home!Go home!", GO, GO), max_chars=8) == "Go home! | Go home!"
+
+
+@pytest.mark.parametrize("heading", ["(NP (VBG Governing) (NN Law))", "(NP (NNS Fees) (. .))"])
+def test_a_heading_starts_a_packed_piece(heading):
+    title = " ".join(parse_tree(heading).words)
+    parse = parsed(f"Go home!\n\n{title}\nGo home!\nGo home!", GO, heading, GO, GO)
+    assert cut(parse, max_chars=99, pack=True) == f"Go home! | {title}\nGo home!\nGo home!"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "limit"),
+    [
+        ("The answer came at last—", "nobody had checked the brakes.", 42),
+        ("The answer came at last--", "nobody had checked the brakes.", 42),
+        ("I don't know, ", "like I washed my makeup brushes.", 42),
+        ("- Did you tell her ", "about the broken window?", 38),
+    ],
+)
+def test_a_sentence_is_cut_at_its_pause(english, first, second, limit):
+    assert cut(english(first + second)._.parse, max_chars=limit) == f"{first.strip()} | {second}"
+
+
+def test_no_line_is_under_a_third_of_the_other(english):
+    pieces = english("This is what we have been waiting for all year.")._.parse.split(max_chars=40)
+    short, long = sorted(len(piece.text) for piece in pieces)
+    assert 3 * short >= long
 
 
 def test_a_no_break_space_is_cut_last():

@@ -52,3 +52,19 @@ def test_marked_heads_win_and_rules_do_the_rest():
     assert find_heads(tree, load_head_rules()) == [1, 1, 3, 4, 1]
     assert parse_tree(format_tree(with_head_marks(tree))) == tree
     assert parse_tree("(S (NP-HLN (NN a)) (-H b))").heads is None
+
+
+@pytest.mark.parametrize(
+    ("text", "learned", "shown"),
+    [
+        ("(NP (NNS Cats) (CC and) (NNS dogs))", "dogs", "Cats"),
+        ("(NP (NNS Cats) (, ,) (NN fish) (, ,) (CC and) (NNS dogs))", "dogs", "Cats"),
+        ("(NP (NN car) (CC and) (NN truck) (NNS engines))", "engines", "engines"),
+        ("(UCP (ADJP (JJ rich)) (CC and) (NP (DT a) (NN vet)))", "vet", "rich"),
+        ("(S (NP (PRP I)) (CC neither) (VP (VBD ate)))", "ate", "ate"),
+    ],
+)
+def test_users_are_shown_the_first_conjunct_as_head(text, learned, shown):
+    tree = parse_tree(text)
+    assert head_word(text, "en") == learned
+    assert tree.words[find_heads(tree, load_head_rules(), first_conjuncts=True)[-1]] == shown

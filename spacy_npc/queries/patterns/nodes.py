@@ -166,7 +166,7 @@ class Nodes:
     @cached_property
     def head_children(self) -> list[int]:
         found = self.children.copy()  # right for tags and words
-        heads = find_heads(self.tree, self._rules or load_head_rules())
+        heads = find_heads(self.tree, self._rules or load_head_rules(), first_conjuncts=True)
         for phrase, head in zip([*self.phrases, 0], heads):
             word = self.words[head]
             found[phrase] &= self.ancestors[word] | 1 << word

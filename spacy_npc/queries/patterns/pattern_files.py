@@ -18,6 +18,7 @@ def read_patterns(path: str | Path) -> dict[str, Tregex]:
     """Read a file that has `name: pattern` on each line, or a table as a spreadsheet saves it.
 
     `#` starts a comment, but not in a table's row that holds a pattern, such as `# of NPs,NP`.
+    Where several patterns have one name, any of them may match.
     """
     source = display_name(path)
     patterns: dict[str, Tregex] = {}
@@ -25,9 +26,10 @@ def read_patterns(path: str | Path) -> dict[str, Tregex]:
         try:
             if not (name := name.strip()):
                 raise NpcError(f"{text.strip()[:60]!r} has no name. {_FORMS}")
-            if name in patterns:
-                raise NpcError(f"two patterns are named {name!r}. Rename one.")
-            patterns[name] = compile_tregex(text.strip())
+            pattern = compile_tregex(text.strip())
+            if earlier := patterns.get(name):
+                pattern = compile_tregex(f"{earlier.text} || ({pattern.text})")
+            patterns[name] = pattern
         except NpcError as error:
             raise NpcError(f"{source}, line {line}: {error}") from None
     if not patterns:

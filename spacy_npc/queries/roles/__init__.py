@@ -12,7 +12,7 @@ Nothing here recurses, and each step takes time in proportion to the length of t
 from functools import cached_property
 
 from spacy_npc.queries.roles import lexicon
-from spacy_npc.queries.roles.distant import Control, Gaps
+from spacy_npc.queries.roles.distant import Control, Gaps, add_reported_clause, share_among_verbs
 from spacy_npc.queries.roles.frames import Frame, Frames, has_subject, is_predicate
 from spacy_npc.queries.roles.nodes import CLAUSES, CONJUNCTIONS, LinkedTree, Node
 from spacy_npc.trees.tree import Tree
@@ -32,7 +32,7 @@ class Roles(LinkedTree):
 
     @cached_property
     def _frames(self) -> Frames:
-        frames = Frames(self)
+        frames = Frames(self, self.is_tagged)
         if self.is_english:
             gaps = Gaps(frames)
             control = Control(frames, gaps)
@@ -41,6 +41,10 @@ class Roles(LinkedTree):
                     gaps.fill_from(node)
                 if node in frames.clauses:
                     control.resolve(frames.clauses[node])
+            for clause in frames.clauses.values():
+                add_reported_clause(clause, self.leaves)
+                if len(clause.frames) > 1:
+                    share_among_verbs(clause, self.leaves)
         return frames
 
     def frames_within(self, node: Node) -> list[Frame]:
@@ -58,7 +62,9 @@ class Roles(LinkedTree):
         clause = self._frames.clause_of.get(node)
         if clause is None or clause.subject is None or clause.is_controlled:
             return None
-        return clause.subject.node if node.label == "VP" or self.is_clause(node) else None
+        return (
+            _unwrapped(clause.subject.node) if node.label == "VP" or self.is_clause(node) else None
+        )
 
     def verb(self, node: Node) -> Node | None:
         """Return the first verb of a clause or verb phrase that comes after its auxiliaries."""
@@ -76,7 +82,13 @@ class Roles(LinkedTree):
         """Return the objects of the verb that `verb` gives."""
         verb = self.verb(node)
         frame = verb and self._frames.by_verb.get(verb)
-        return [role.node for role in frame.objects] if frame else []
+        return [_unwrapped(role.node) for role in frame.objects] if frame else []
+
+
+def _unwrapped(node: Node) -> Node:
+    """Go down to the noun phrase that is left where a mark was set aside, as in "Customer (a)"."""
+    only = node.children[0] if len(node.children) == 1 else None
+    return only if only and only.label == node.label == "NP" else node
 
 
 def _is_left_over_auxiliary(frame: Frame) -> bool:
@@ -86,5 +98,4 @@ def _is_left_over_auxiliary(frame: Frame) -> bool:
         return True
     if frame.auxiliary or (verb.word not in lexicon.DO and verb.word not in lexicon.HAVE):
         return False
-    has_roles = frame.objects or frame.complements or frame.predicate or frame.prepositional
-    return not (has_roles or frame.particle or frame.has_manner)
+    return frame.is_bare and not (frame.particle or frame.has_manner)

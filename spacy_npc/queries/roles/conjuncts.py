@@ -122,7 +122,15 @@ def _are_modifiers(before: Run, last: Run) -> bool:
     left, right = before[-1], last[_is_not(last[0]) and len(last) > 1]
     if left.word.endswith("-") or left.label == "AFX":  # "pre- and post-war years"
         return True
-    if left.label == "NN":  # "car and truck engines", but not "cats and guide dogs"
-        is_compound = len(before) > 1 and before[-2].label == "NN"
-        return not is_compound and [each.label for each in last] == ["NN", "NNS"]
-    return left.label[:2] == right.label[:2] != "NN"  # "red and green apples", "buy or sell it"
+    if left.label[:2] == "NN":
+        return share_their_noun([each.label for each in before], [each.label for each in last])
+    return left.label[:2] == right.label[:2]  # "red and green apples", "buy or sell it"
+
+
+def share_their_noun(before: Sequence[str], last: Sequence[str]) -> bool:
+    """Tell "car and truck engines" from "cats and guide dogs", by the two conjuncts' tags."""
+    if "POS" in last[:-1]:  # "Ann and Bo's house"
+        return True
+    is_compound = len(before) > 1 and before[-2] == before[-1]
+    is_modifier = before[-1] in ("NN", "NNP") and before[-1] == last[0] and not is_compound
+    return is_modifier and len(last) > 1 and last[-1] in ("NN", "NNS")

@@ -10,11 +10,14 @@ Linguists say that those phrases control the infinitive.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from spacy_npc.queries.roles import lexicon
 from spacy_npc.queries.roles.frames import Clause, Frame, Frames
 from spacy_npc.queries.roles.nodes import (
     CLAUSES,
+    PUNCTUATION,
+    SEPARATORS,
     Node,
     Role,
     without_edge_punctuation,
@@ -62,7 +65,7 @@ class Gaps:
         if phrase.label == "WHPP":
             self._add_fronted_preposition(phrase, bodies, noun)
         elif phrase.label != "WHNP":
-            self._add_as_predicate(phrase, bodies)
+            self._add_question_word(phrase, bodies)
         elif noun and word in lexicon.RELATIVE_PRONOUNS:
             self.fill(bodies, noun, is_unlikely=word == "that" and self._is_unlikely_object(noun))
         else:
@@ -75,7 +78,7 @@ class Gaps:
         if opener not in ("", "that", "for", *lexicon.RELATIVE_PRONOUNS):
             return
         # The Penn Treebank puts a noun's complement beside the noun, and not beside its phrase.
-        is_complement = opener == "that" and noun.node.bracket is None
+        is_complement = opener in ("that", "for") and noun.node.bracket is None
         is_unlikely = is_complement or self._is_unlikely_object(noun)
         if not self.fill(bodies, noun, is_unlikely=is_unlikely) and not is_unlikely:
             for clause in self._clauses_in(bodies):  # "the first to arrive"
@@ -101,7 +104,8 @@ class Gaps:
                     is_filled = True
                 elif inner := self._clauses_to_search(frame):
                     pending += inner
-                    if not frame.objects and _lacks_subject(inner[0]):
+                    is_infinitive = inner[0].opener == "TO" and inner[0].subject is None
+                    if is_infinitive and clause.is_finite and not frame.objects:
                         passed.append(frame)
                 elif not is_unlikely or frame.verb.word in lexicon.NEEDING_OBJECTS:
                     is_filled |= _fill_verb(frame, filler)
@@ -152,16 +156,65 @@ class Gaps:
                 for frame in clause.frames:
                     frame.prepositional.append((preposition, role))
 
-    def _add_as_predicate(self, phrase: Node, bodies: list[Node]) -> None:
-        """Handle "How old does she look?" and "Where is she?"."""
+    def _add_question_word(self, phrase: Node, bodies: list[Node]) -> None:
+        """Handle "How old does she look?", "Where is she?" and "When did she leave?"."""
         copulas = lexicon.LINKING if phrase.label == "WHADJP" else lexicon.BE
         for clause in self._clauses_in(bodies):
             for frame in clause.frames:
-                if frame.verb.word in copulas and not frame.complements:
-                    frame.predicate = frame.predicate or Role.of(phrase)
+                if frame.verb.word in copulas and not (frame.complements or frame.predicate):
+                    frame.predicate = Role.of(phrase)
+                elif phrase.label == "WHADVP" and clause.node.label in ("SQ", "SBARQ"):
+                    frame.adverbials.append(phrase)
 
     def _is_unlikely_object(self, noun: Role) -> bool:
         return self._frames.leaves[noun.node.end - 1].word in lexicon.UNLIKELY_OBJECTS
+
+
+def share_among_verbs(clause: Clause, leaves: list[Node]) -> None:
+    """Give joined verbs what only one of them has beside it.
+
+    The object of "have mended and will paint it" comes from the right, and the modal of "must not
+    sell it; or lend it" from the left.
+    """
+    pairs = list(pairwise(sorted(clause.frames, key=lambda frame: frame.verb.start)))
+    for left, right in pairs:
+        if left.modal and not right.auxiliary and right.verb.label == "VB":
+            joint = leaves[right.verb.start - 1].word
+            right.modal = left.modal
+            right.negation = right.negation or (None if joint == "but" else left.negation)
+    for left, right in reversed(pairs):
+        last = (left.stranded or [left.particle or left.verb])[-1]
+        roles = right.objects[-1:] + [role for _, role in right.prepositional if left.stranded]
+        roles = [role for role in roles if role.start > right.verb.start]
+        if not roles or (left.is_passive and left.auxiliary):
+            continue
+        if left.stranded:
+            left.prepositional.append((last, roles[0]))
+        elif left.is_bare and not left.is_passive and not left.particle:
+            needs_object = left.verb.word not in lexicon.OFTEN_INTRANSITIVE | lexicon.AUXILIARIES
+            between = [leaf.label for leaf in leaves[last.end : right.verb.start]]
+            if needs_object and between and between[0] in SEPARATORS and ":" not in between:
+                left.objects.append(roles[0])
+
+
+def add_reported_clause(clause: Clause, leaves: list[Node]) -> None:
+    """Give the verb of "The plan, she said, is dead" the clause that it interrupts."""
+    aside = clause.node
+    if aside.parent and aside.parent.label == "PRN":
+        aside = aside.parent
+    host = aside.parent if aside.label == "PRN" else None
+    while host and host.label not in CLAUSES:
+        host = host.parent
+    if host is None or clause.own_subject is None:
+        return
+    inside = range(aside.start, aside.end)
+    words = [e for e in leaves[host.start : host.end] if e.label not in PUNCTUATION]
+    words = [each for each in words if each.start not in inside]
+    for frame in clause.frames[:1]:
+        is_open = not (frame.complements or frame.predicate or frame.is_passive)
+        takes_clause = frame.verb.word in lexicon.TELLING or not frame.objects
+        if words and is_open and takes_clause and frame.verb.word not in lexicon.BE:
+            frame.reported = Role(host, words[0].start, words[-1].end)
 
 
 def _before_clauses(phrase: Node, first: Node) -> Role | None:
@@ -220,6 +273,10 @@ class Control:
         node = clause.node
         if clause.subject is None and "IMP" not in node.functions:
             clause.subject, clause.is_controlled = self._controller(clause), True
+        above = self._frames.governors.get(node)
+        if above and above.verb.label == "MD":  # "ought [to go]"
+            for frame in clause.frames:
+                frame.modal, frame.negation = above.verb, frame.negation or above.negation
         if not node.is_adverbial and clause.is_finite:
             self._last_conjunct[node.parent] = clause
 
@@ -228,8 +285,13 @@ class Control:
         if node.label == "VP" and (noun := self._gaps.antecedent(node)):
             return noun  # "a man [sitting there]"
         if clause.is_finite:  # "She came, and then [left]"
-            earlier = self._last_conjunct.get(node.parent)
-            return earlier.subject if earlier and node.parent and node.parent.label == "S" else None
+            if node.parent is None or node.parent.label != "S":
+                return None
+            if earlier := self._last_conjunct.get(node.parent):
+                return earlier.subject
+            family = node.parent.children  # "The tenant [(i) fails to pay]"
+            is_stray = family[0].label == "NP" and not family[0].is_adverbial
+            return Role.of(family[0]) if is_stray and not node.parent.child("VP") else None
         path = [node]
         while (parent := path[-1].parent) is not None and "SBJ" not in path[-1].functions:
             if frame := self._frames.governors.get(path[-1]):

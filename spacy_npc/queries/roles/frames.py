@@ -1,14 +1,15 @@
 """Giving each verb the roles that stand beside it, in its own verb phrase and clause."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy_npc.queries.roles import lexicon
 from spacy_npc.queries.roles.nodes import (
     CLAUSES,
     CONJUNCTIONS,
     PAUSES,
+    SEPARATORS,
     LinkedTree,
     Node,
     Role,
@@ -17,9 +18,10 @@ from spacy_npc.queries.roles.nodes import (
 
 # A noun phrase with any other function tag, such as TMP or PRD, is no object.
 _OBJECT_TAGS = frozenset({"NOM", "CLR", "TTL", "DTV", "BNF", "UNF", "ETC", "OBJ", "IO", "PN"})
-_SEPARATORS = CONJUNCTIONS | PAUSES
 _COMPLEMENTS = CLAUSES | {"SBAR"}
 _PREPOSITIONS = frozenset({"IN", "TO", "RP", "VBG", "VBN"})
+_ADVERBS = frozenset({"ADVP", "RB", "RBR", "RBS"})
+_ADVERBIAL_TAGS = frozenset({"ADV", "TMP", "LOC", "MNR", "PRP", "DIR", "EXT"})
 _FINITE = frozenset({"VBD", "VBZ", "VBP", "MD"})
 # The tags that verbs such as "Mix", "like" and "'s" get by mistake.
 _MISTAKEN_TAGS = frozenset({"NN", "NNS", "NNP", "JJ", "IN", "POS"})
@@ -46,53 +48,94 @@ class Clause:
         return self.opener in _FINITE
 
 
+class _Above(NamedTuple):
+    """What a verb inherits: "will", "not" and "be" in "will not be eaten", and shared phrases."""
+
+    auxiliary: str = ""
+    modal: Node | None = None
+    negation: Node | None = None
+    shared: Sequence[Node] = ()
+
+
+_NOTHING = _Above()
+
+
 class Frame:
     """One verb with its roles. `stranded` has its prepositions that lack an object."""
 
-    def __init__(self, verb: Node, clause: Clause, auxiliary: str, is_negated: bool) -> None:
+    def __init__(self, verb: Node, clause: Clause, above: _Above) -> None:
         self.verb = verb
         self.clause = clause
-        self.auxiliary = auxiliary
-        self.is_negated = is_negated
+        self.auxiliary, self.modal, self.negation, _ = above
         self.objects: list[Role] = []
         self.predicate: Role | None = None
         self.complements: list[Node] = []
+        self.reported: Role | None = None  # the clause that ", she said," interrupts
         self.prepositional: list[tuple[Node, Role]] = []
         self.stranded: list[Node] = []
+        self.adverbials: list[Node] = []
         self.particle: Node | None = None
         self.is_passive = False
         self.has_manner = False  # as in "did well"
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether nothing completes the verb."""
+        return not (self.objects or self.complements or self.predicate or self.prepositional)
 
-class _Above(NamedTuple):
-    """What a verb phrase inherits: "not" and "be" in "will not be eaten", and shared phrases."""
-
-    clause: Clause
-    auxiliary: str = ""
-    is_negated: bool = False
-    shared: Sequence[Node] = ()
+    def roles(
+        self,
+        word: Callable[[Node], Any],
+        phrase: Callable[[Node | Role], Any],
+        pair: Callable[[Any, Any], Any],
+    ) -> dict[str, Any]:
+        """Give the fields of a proposition, each in the form that these functions make of it."""
+        subject, prepositional = self.clause.subject, self.prepositional
+        return {
+            "verb": word(self.verb),
+            "subject": subject and phrase(subject),
+            "objects": tuple(map(phrase, self.objects)),
+            "predicate": self.predicate and phrase(self.predicate),
+            "complements": tuple(map(phrase, filter(None, [*self.complements, self.reported]))),
+            "prepositional": tuple(
+                [
+                    pair(word(a), phrase(b))
+                    for a, b in sorted(prepositional, key=lambda e: e[0].start)
+                ]
+            ),
+            "particle": self.particle and word(self.particle),
+            "is_negated": self.negation is not None,
+            "is_passive": self.is_passive,
+            "modal": self.modal and word(self.modal),
+            "negation": self.negation and word(self.negation),
+            "adverbials": tuple(map(phrase, sorted(self.adverbials, key=lambda each: each.start))),
+        }
 
 
 class Frames:
     """A tree's clauses by their nodes, parents first, and its verbs' frames by their leaves."""
 
-    def __init__(self, tree: LinkedTree) -> None:
+    def __init__(self, tree: LinkedTree, is_tagged: bool) -> None:
         self.leaves = tree.leaves
         self.clauses: dict[Node, Clause] = {}
         self.by_verb: dict[Node, Frame] = {}
         # For a verb phrase, its clause. For a phrase that depends on a verb, that verb's frame.
         self.clause_of: dict[Node, Clause] = {}
         self.governors: dict[Node, Frame] = {}
-        self._above: dict[Node, _Above] = {}
+        self._is_tagged = is_tagged
+        self._above: dict[Node, _Above | None] = {}  # None: it holds only an auxiliary
         for node in tree.phrases:
-            above = self._above.get(node)
-            is_clause = node.label == "VP" or node.label in CLAUSES or has_subject(node)
-            if is_clause and above is None and node not in self.clause_of:
-                self.clauses[node] = Clause(node, self._subject(node))
-                above = _Above(self.clauses[node])
-            if above is not None:
-                self.clause_of[node] = above.clause
-                self._read(node, above)
+            above = self._above.get(node, _NOTHING)
+            if above is None:
+                continue
+            if node not in self.clause_of and (
+                node.label == "VP" or node.label in CLAUSES or has_subject(node)
+            ):
+                self.clause_of[node] = self.clauses[node] = Clause(node, self._subject(node))
+                if negation := self._negation_around(self.clauses[node]):
+                    above = above._replace(negation=negation)
+            if node in self.clause_of:
+                self._read(node, self.clause_of[node], above)
 
     def lone_word(self, phrase: Node | Role) -> str:
         """Return the word of a phrase that has only one, or else an empty string."""
@@ -114,44 +157,103 @@ class Frames:
             nearest = family[split:] + nearest
         return next((each for each in nearest if each.label == "NP" and not each.functions), None)
 
-    def _read(self, node: Node, above: _Above) -> None:
+    def _negation_around(self, clause: Clause) -> Node | None:
+        """Find what denies a clause from its subject, or from a phrase that inverts it."""
+        node, subject = clause.node, clause.own_subject
+        if subject and (found := self._negative_opener(subject)):
+            return found
+        if node.start and (joint := self.leaves[node.start - 1]).word == "nor":
+            return joint
+        if node.label == "SINV":  # "At no time did she ask", unlike "In no time she was back"
+            fronted = takewhile(lambda each: each is not subject, node.children)
+            phrases = (each for each in fronted if each.label in ("PP", "ADVP", "NP"))
+            return next(filter(None, map(self._negative_opener, phrases)), None)
+        return None
+
+    def _negative_opener(self, phrase: Node) -> Node | None:
+        """Return the "no" or the like with which a phrase begins, after any preposition."""
+        at = phrase.start
+        while at + 1 < phrase.end and self.leaves[at].label in ("IN", "``"):
+            at += 1
+        if self.leaves[at].word not in lexicon.NEGATIVE_OPENERS or phrase.label in _COMPLEMENTS:
+            return None
+        following = [leaf.word for leaf in self.leaves[at + 1 : min(at + 3, phrase.end)]] or [""]
+        is_amount = following[0] in lexicon.AMOUNTS or following == ["more", "than"]
+        is_denial = not is_amount and following[0] not in lexicon.FOCUSING and following[0] != "."
+        return self.leaves[at] if is_denial else None
+
+    def _read(self, node: Node, clause: Clause, above: _Above) -> None:
         """Make a frame for each main verb among the children, and note what each VP inherits."""
-        clause, auxiliary, is_negated, inherited = above
+        auxiliary, modal, negation, inherited = above
         family = [child for child in node.children if child is not clause.own_subject]
         heads = _heads(node, family)
         if not heads:
+            self._share_among_clauses(family, above)
             return
         clause.opener = clause.opener or (family[heads[0]].label if family[heads[0]].word else "")
         mains = []
         for at, following in zip(heads, [*heads[1:], None]):
             if following is not None and _is_auxiliary(family, at, following):
                 auxiliary = family[at].word
+                modal = family[at] if family[at].label == "MD" else modal
             else:
                 mains.append(at)
         if node.label == "SINV" and len(mains) == 2 and _is_lone_be(family[mains[1]]):
             auxiliary = family[mains[1]].children[0].word  # "Attached is the file."
-            self.clause_of[family.pop(mains.pop())] = clause
+            be = family.pop(mains.pop())
+            self.clause_of[be], self._above[be] = clause, None
         before, after = family[: mains[0]], family[mains[-1] + 1 :]
         fronted = [*filter(_is_fronted, before), *inherited]
-        shared = [*_shared_ending(node, after), *fronted]
-        is_denied = self._negates(before)
-        for previous, at, following in zip([None, *mains], mains, [*mains[1:], None]):
+        ending = _shared_ending(node, after)
+        negation = negation or self._negation_among(before)
+        lead: Sequence[Node] = ()
+        for at, following in zip(mains, [*mains[1:], None]):
             head, own = family[at], family[at + 1 : following]
-            if previous is not None:
-                # "not" covers all of "not eat or drink", but only the first of "not eat but drink".
-                joint = family[previous + 1 : at]
-                is_carried = is_denied and any(each.word == "or" for each in joint)
-                is_denied = is_carried or self._negates(joint)
+            # What follows the last comma or conjunction goes with the next verb: "and [then] ate".
+            cut = len(own) if following is None else _after_last_separator(own)
+            own, joint = own[:cut], own[cut:]
             if head.label == "VP":
-                self._above[head] = _Above(clause, auxiliary, is_negated or is_denied, shared)
-                continue
-            frame = Frame(head, clause, auxiliary, is_negated or is_denied)
-            if following is None:  # "is not cold"
-                frame.is_negated |= self._negates(own, until_phrase=True)
-            elif family[following].label == "VP" and not _has_separator(own):
-                own.append(family[following])  # "go [get it]"
-            is_bare = following is not None and not any(each.children for each in own)
-            self._add(frame, own, shared if is_bare else fronted)  # "buy and sell cars"
+                between = filter(_is_fronted, own if following is not None else ())
+                shared = [*ending, *fronted, *lead, *between]
+                self._above[head] = _Above(auxiliary, modal, negation, shared)
+                self.clause_of[head] = clause
+            else:
+                frame = Frame(head, clause, _Above(auxiliary, modal, negation))
+                if following is None:
+                    self._read_negation_after(frame, own)
+                elif family[following].label == "VP" and not _has_separator(own):
+                    own.append(family[following])  # "go [get it]"
+                is_bare = following is not None and not any(each.children for each in own)
+                self._add(frame, own, [*(ending if is_bare else ()), *fronted, *lead])
+            if following is not None:
+                # "not" covers all of "not eat or drink", but only the first of "not eat but drink".
+                words = {each.word for each in own}
+                is_carried = auxiliary or negation is above.negation or "and" not in words
+                kept = negation if is_carried and "but" not in words else None
+                negation = self._negation_among([*own[-1:], *joint]) or kept
+                lead = list(filter(_is_fronted, joint))
+
+    def _share_among_clauses(self, family: Sequence[Node], above: _Above) -> None:
+        """Give joined clauses what stands before them all, as in "If so, we stay and they go"."""
+        first = next((each for each in family if _is_main_clause(each)), None)
+        before = family[: family.index(first)] if first else ()
+        shared = [each for each in before if each.label == "PP" or _is_adverbial(each)]
+        negation = above.negation
+        for child in filter(_is_main_clause, family):
+            self._above[child] = _Above(negation=negation, shared=[*shared, *above.shared])
+            negation = negation if child.label == "SINV" else None
+
+    def _read_negation_after(self, frame: Frame, own: Sequence[Node]) -> None:
+        """Find the "not" of "is not cold". That of "agree not to go" is the infinitive's."""
+        words = list(takewhile(lambda each: not each.children or each.label == "ADVP", own))
+        if frame.verb.word in lexicon.BE:  # "is [not with us]"
+            words += self.leaves[frame.verb.end : own[0].end if own else 0][:1]
+        if negation := self._negation_among(words):
+            clause = next((each for each in own[len(words) :][:1] if each.label == "S"), None)
+            if clause and frame.verb.word not in lexicon.AUXILIARIES:
+                self._above[clause] = _Above(negation=negation)
+            else:
+                frame.negation = frame.negation or negation
 
     def _add(self, frame: Frame, own: Sequence[Node], shared: Sequence[Node]) -> None:
         """Record a verb with the roles of its own dependents, and of those that it shares."""
@@ -165,16 +267,16 @@ class Frames:
         # In "[came] and [ate] it", only a verb that lacks an object and can have one shares it.
         is_open = not frame.objects and verb.word not in lexicon.INTRANSITIVE
         for child in shared:
-            if is_open or not _is_object(child):
+            if frame.stranded and _is_object(child) and child.start > verb.start:
+                frame.prepositional.append((frame.stranded.pop(), Role.of(child)))
+            elif is_open or not _is_object(child):
                 self._attach(frame, child, takes_objects)
         frame.is_passive = _is_passive(frame)
 
     def _attach(self, frame: Frame, node: Node, takes_objects: bool) -> None:
         """Give one dependent of the verb its role, if it has one."""
         label = node.label
-        if label in ("PRT", "RP"):
-            frame.particle = frame.particle or self.leaves[node.start]
-        if not node.children:
+        if not node.children and label != "RP" and label not in _ADVERBS:
             return
         self.governors.setdefault(node, frame)
         frame.has_manner |= "MNR" in node.functions
@@ -182,36 +284,78 @@ class Frames:
             _add_prepositions(frame, node)
         if "PRD" in node.functions or (label == "ADJP" and not node.functions):
             frame.predicate = frame.predicate or Role.of(node)
+        elif label in ("PRT", "RP") or self._is_particle(frame, node):
+            frame.particle = frame.particle or self.leaves[node.start]
+        elif _is_adverbial(node) or self._is_subordinate(node, frame.verb):
+            if not self._is_only_negation(node):
+                frame.adverbials.append(node)
         elif _is_object(node):
-            is_time = self.leaves[node.end - 1].word in lexicon.TIME_NOUNS
-            if not takes_objects:
-                frame.predicate = frame.predicate or Role.of(node)
-            elif not (is_time and frame.verb.word in lexicon.INTRANSITIVE):  # "slept ten hours"
+            if self._is_time(frame, node):
+                frame.adverbials.append(node)
+            elif takes_objects:
                 frame.objects.append(Role.of(node))
+            else:
+                frame.predicate = frame.predicate or Role.of(node)
         elif (label in _COMPLEMENTS or label == "VP") and not node.is_adverbial:
             if _is_bare_predicate(node):  # "seems [odd]"
                 frame.predicate = frame.predicate or Role.of(node.children[0])
             elif not self._is_comment(node):
                 frame.complements.append(node)
 
+    def _is_particle(self, frame: Frame, node: Node) -> bool:
+        is_free = frame.particle is None and node.start > frame.verb.start
+        return is_free and node.label in _ADVERBS and self.lone_word(node) in lexicon.PARTICLES
+
+    def _is_subordinate(self, node: Node, verb: Node) -> bool:
+        """Tell a clause with "because" or the like, even if it has no function tag."""
+        if node.label != "SBAR":
+            return False
+        word = self.leaves[node.start].word
+        is_fronted = node.start < verb.start and not node.functions
+        return word in lexicon.SUBORDINATORS or (is_fronted and word in ("if", "when", "as"))
+
+    def _is_time(self, frame: Frame, node: Node) -> bool:
+        """Tell whether a noun phrase that stands where an object might only tells the time."""
+        first, last, verb = self.leaves[node.start], self.leaves[node.end - 1], frame.verb.word
+        is_period = last.word in lexicon.TIME_NOUNS
+        if is_period and verb in lexicon.INTRANSITIVE and verb not in lexicon.COPULAS:
+            return True  # "slept ten hours"
+        if self._is_tagged or node.end - node.start > 4 or node.child("PP", "SBAR", "VP"):
+            return False
+        if verb in lexicon.NEEDING_OBJECTS | lexicon.COPULAS and not (
+            frame.objects or frame.predicate
+        ):
+            return False  # "spent last night"
+        is_extra = bool(frame.objects) and verb not in lexicon.DITRANSITIVE
+        is_dated = last.word in lexicon.DAYS or last.label == "NT" or first.word in lexicon.DAYS
+        is_relative = first.word in lexicon.TIME_DETERMINERS and is_period
+        return (is_dated and not node.child("NP")) or is_relative or (is_period and is_extra)
+
+    def _is_only_negation(self, node: Node) -> bool:
+        return (
+            node.end - node.start < 3 and self.leaves[node.start].word in lexicon.NEGATIVE_OPENERS
+        )
+
     def _is_comment(self, clause: Node) -> bool:
         """Tell whether a clause comments on the one before, as in "He lost, which annoyed her"."""
         is_set_off = self.leaves[clause.start - 1].label in PAUSES
         return is_set_off and self.lone_word(clause.children[0]) == "which"
 
-    def _negates(self, nodes: Sequence[Node], until_phrase: bool = False) -> bool:
-        """Tell whether one of the nodes is a negation, such as "not" or "no longer"."""
+    def _negation_among(self, nodes: Sequence[Node]) -> Node | None:
+        """Return the negation, such as "not" or the "no" of "no longer", among the nodes."""
         for node in nodes:
             if node.label in ("RB", "ADVP", "CC", "CONJP") and node.end - node.start < 4:
-                words = [leaf.word for leaf in self.leaves[node.start : node.end + 1]]
-                for word, following in zip(words[: node.end - node.start], [*words[1:], ""]):
-                    if word in lexicon.NEGATIONS and following not in lexicon.FOCUSING:
-                        return True
-                    if (word, following) == ("no", "longer"):
-                        return True
-            elif until_phrase and node.children:
-                break
-        return False
+                words = [leaf.word for leaf in self.leaves[node.start : node.end + 1]] + [""]
+                for at in range(node.end - node.start):
+                    word, following = words[at : at + 2]
+                    is_denial = word in lexicon.NEGATIONS and following not in lexicon.FOCUSING
+                    if is_denial or (word, following) == ("no", "longer"):
+                        return self.leaves[node.start + at]
+        return None
+
+
+def prepositional_json(preposition: Any, phrase: Any) -> dict[str, Any]:
+    return {"preposition": preposition, "object": phrase}
 
 
 def is_predicate(node: Node) -> bool:
@@ -239,7 +383,24 @@ def _heads(node: Node, family: Sequence[Node]) -> list[int]:
 
 
 def _has_separator(between: Sequence[Node]) -> bool:
-    return any(each.label in _SEPARATORS for each in between)
+    return any(each.label in SEPARATORS for each in between)
+
+
+def _after_last_separator(nodes: Sequence[Node]) -> int:
+    places = [at for at, each in enumerate(nodes, 1) if each.label in SEPARATORS]
+    joints = [at for at in places if nodes[at - 1].label in CONJUNCTIONS]
+    return (joints or places or [len(nodes)])[-1]
+
+
+def _is_main_clause(node: Node) -> bool:
+    return node.label in CLAUSES and not node.is_adverbial
+
+
+def _is_adverbial(node: Node) -> bool:
+    """Tell whether a node is an adverb, or does an adverb's work without a preposition."""
+    if node.label in _ADVERBS:
+        return True
+    return node.label != "PP" and not _ADVERBIAL_TAGS.isdisjoint(node.functions)
 
 
 def _is_auxiliary(family: Sequence[Node], at: int, following: int) -> bool:
@@ -247,8 +408,11 @@ def _is_auxiliary(family: Sequence[Node], at: int, following: int) -> bool:
     word = family[at]
     if word.label in ("MD", "TO"):
         return True
-    if word.label == "VP" or any(each.label == "CC" for each in family[at:following]):
+    between = {each.label for each in family[at:following]}
+    if word.label == "VP" or "CC" in between:
         return False
+    if between & PAUSES and (word.word not in lexicon.AUXILIARIES or "NP" in between):
+        return False  # the first of a list: "rent it, [sell it] or [lend it]"
     if family[following].label == "VP":  # Whatever it is, since "has" may be misspelt.
         return word.word not in lexicon.SERIAL
     return word.word in lexicon.AUXILIARIES
@@ -260,7 +424,7 @@ def _is_lone_be(phrase: Node) -> bool:
 
 def _is_fronted(node: Node) -> bool:
     """Tell whether a phrase before the verb can fill a role, as in "This I like"."""
-    if node.label in ("PP", "S", "SBAR"):
+    if node.label in ("PP", "S", "SBAR") or _is_adverbial(node):
         return True
     return "TPC" in node.functions or "PRD" in node.functions
 
@@ -303,18 +467,26 @@ def _is_passive(frame: Frame) -> bool:
 
 
 def _add_prepositions(frame: Frame, phrase: Node) -> None:
-    """Add each preposition of a PP with its object. Of several, as in "out of", the last counts."""
-    pending = [phrase]
+    """Add each preposition of a PP with its object. In "out of", the first word counts."""
+    pending: list[tuple[Node, Node | None]] = [(phrase, None)]
     while pending:
-        family = without_edge_punctuation(pending.pop().children)
+        phrase, outer = pending.pop()
+        family = without_edge_punctuation(phrase.children)
+        places = [at for at, child in enumerate(family) if child.label in _PREPOSITIONS]
         inner = [child for child in family if child.label == "PP"]
-        words = [at for at, child in enumerate(family) if child.label in _PREPOSITIONS]
-        rest = without_edge_punctuation(family[words[-1] + 1 :]) if words else ()
-        if words and not rest:
-            frame.stranded.append(family[words[-1]])
-        elif rest and rest[0].label != "PP":
+        if not places:
+            pending += [(each, outer) for each in reversed(inner)]
+            continue
+        # "in or near" has two prepositions, and "due to" one that is tagged as an adjective.
+        start = places[0] - (places[0] > 0 and family[places[0] - 1].label == "JJ")
+        joined = [family[at] for at in places[1:] if family[at - 1].label in SEPARATORS]
+        words = [outer or family[start], *joined]
+        rest = without_edge_punctuation(family[places[-1] + 1 :])
+        if not rest:
+            frame.stranded.append(words[0])
+        elif rest[0].label == "PP":
+            pending += [(each, words[0]) for each in reversed(inner)]
+        else:
             node = next((each for each in rest if each.label in ("NP", "S", "SBAR")), rest[0])
             role = Role.of(node) if node.children else Role(node, node.start, rest[-1].end)
-            frame.prepositional.append((family[words[-1]], role))
-        else:
-            pending += reversed(inner)
+            frame.prepositional += [(word, role) for word in words]

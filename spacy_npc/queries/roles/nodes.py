@@ -1,17 +1,23 @@
 """A tree as linked nodes, which the rules for roles can walk in any direction."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from spacy_npc.trees.functions import split_label
+from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import ROOT_INDEX, ROOT_LABEL, Child, Functions, Tree
 
 # SBAR only wraps a clause, and so does an SBARQ over an SQ. IP is the Chinese Treebank's S.
 CLAUSES = frozenset({"S", "SINV", "SQ", "SBARQ", "IP"})
 CONJUNCTIONS = frozenset({"CC", "CONJP"})
 PAUSES = frozenset({",", ":"})
+SEPARATORS = CONJUNCTIONS | PAUSES
 PUNCTUATION = PAUSES | {".", "``", "''", '"', "-LRB-", "-RRB-", "HYPH", "NFP", "PU"}
 ADVERBIAL_TAGS = frozenset({"ADV", "TMP", "LOC", "MNR", "PRP", "VOC"})
+
+_ITEM = re.compile(r"[a-z]|[ivx]{2,4}|\d\d?")
+_SECOND_ITEMS = {"a": "b", "i": "ii", "1": "2"}
 
 
 class Node:
@@ -71,7 +77,10 @@ class Role(NamedTuple):
 
 
 class LinkedTree:
-    """A tree's nodes, with bare labels. `phrases` is in pre-order, and ends with the root."""
+    """A tree's nodes, with bare labels. `phrases` is in pre-order, and ends with the root.
+
+    List markers count as pauses, and no phrase begins or ends with one.
+    """
 
     def __init__(self, tree: Tree) -> None:
         root = parent = Node(ROOT_LABEL, 0, len(tree), None, bracket=ROOT_INDEX)
@@ -89,10 +98,43 @@ class LinkedTree:
                 parent.children.append(phrase)
                 self.phrases.append(phrase)
                 parent, index = phrase, index + 1
-            leaf = Node(tag, position, position + 1, parent, word.lower().replace("’", "'"))
+            leaf = Node(tag, position, position + 1, parent, plain_spelling(word).lower() or word)
             parent.children.append(leaf)
             self.leaves.append(leaf)
         self.phrases.append(root)
+        if marks := {leaf for start, end in self._marks(tree) for leaf in self.leaves[start:end]}:
+            self._set_aside(marks)
+
+    def _marks(self, tree: Tree) -> Iterator[tuple[int, int]]:
+        """Yield the extent of each list marker such as "(a)"."""
+        leaves = self.leaves
+        yield from ((each.start, each.end) for each in self.phrases if each.label == "LST")
+        items = [
+            at
+            for at in (range(len(tree) - 3) if "-LRB-" in tree.tags else ())
+            if (tree.tags[at], tree.tags[at + 2]) == ("-LRB-", "-RRB-")
+            and _ITEM.fullmatch(leaves[at + 1].word)
+            and tree.tags[at + 3] not in SEPARATORS  # unlike "paragraphs (a) and (b)"
+        ]
+        later = [at for at in items if at and tree.tags[at - 1] in SEPARATORS]
+        places = {leaves[at + 1].word: at for at in later}
+        first = [
+            at for at in items if places.get(_SECOND_ITEMS.get(leaves[at + 1].word, ""), 0) > at
+        ]
+        yield from ((at, at + 3) for at in (first and first + later))
+
+    def _set_aside(self, marks: set[Node]) -> None:
+        """Make these words pauses, and take them from each phrase at whose edge they stand."""
+        for mark in marks:
+            mark.label = ":"
+        for phrase in reversed(self.phrases[:-1]):
+            kept = [at for at, child in enumerate(phrase.children) if child not in marks]
+            if kept:
+                phrase.children = family = phrase.children[kept[0] : kept[-1] + 1]
+                phrase.start, phrase.end = family[0].start, family[-1].end
+            else:
+                phrase.label, phrase.functions, phrase.children = ":", (), []
+                marks.add(phrase)
 
     def node(self, child: Child) -> Node:
         return self.leaves[child.start] if child.bracket is None else self.phrases[child.bracket]
