@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 import typer
 from spacy.language import Language
 
-from spacy_npc.batch.choosing import least_sure
+from spacy_npc.batch.least_sure import least_sure
 from spacy_npc.bundled import DEFAULT_PARSER
 from spacy_npc.components.loading import load_pipeline
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line

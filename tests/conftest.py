@@ -14,7 +14,8 @@ settings.load_profile("seeded")
 REPOSITORY = Path(__file__).parent.parent
 # What `pytest --quick` runs, under tests/, apart from tests that are slow or need ../shared.
 QUICK = [
-    "io",
+    "test_files.py",
+    "test_formats.py",
     "trees",
     "scoring",
     "render",
@@ -22,7 +23,7 @@ QUICK = [
     "kernels",
     "parser",
     "combiner/forest",
-    "batch/inputs",
+    "batch/test_reading.py",
     "doc",
     "queries",
     "cli/test_app.py",

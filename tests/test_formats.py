@@ -15,7 +15,7 @@ def kind_of(text, name="a.txt", **how):
 @pytest.mark.parametrize(
     ("kind", "text"),
     [
-        *((Kind[name], NOT_READ[name][0]) for name in ("NBEST", "JSON")),
+        (Kind.NBEST, NOT_READ["NBEST"][0]),
         (Kind.CONLLU, CONLLU),
         (Kind.CORENLP_XML, CORENLP_XML),
         (Kind.NBEST, f"-12.5\t{TREE}\n-13.25\t{TREE}\n"),
@@ -25,7 +25,7 @@ def kind_of(text, name="a.txt", **how):
         (Kind.TREES, f"(())\n{TREE}\n"),
     ],
 )
-def test_content_outweighs_the_name(kind, text, name, expects_trees):
+def test_the_opening_decides_where_the_name_does_not(kind, text, name, expects_trees):
     assert kind_of(text, name, expects_trees=expects_trees) is kind
 
 
@@ -35,18 +35,11 @@ def test_content_outweighs_the_name(kind, text, name, expects_trees):
         (Kind.MARKUP, NOT_READ["HTML"][0]),
         (Kind.MARKUP, NOT_READ["XML"][0]),
         (Kind.MARKUP, "<doc>\n<s>Owls hunt.</s>\n</doc>"),
-        (Kind.TABLE, 'id,stars,text\n1,5,"Great phone, works well"\n'),
-        (Kind.TABLE, "Reviews, 2024\n\nID;Text\n1;Fine, thanks\n"),
-        (Kind.TABLE, "key\tbody\n1\tOwls hunt.\n"),
         (Kind.MARKUP, "<!-- saved -->\n<html><body>\na\nb\nc\nd\n</body></html>"),
         (Kind.MARKUP, '<TEI xmlns="x">\n<text>\na\nb\nc\nd\n</text>'),
-        (Kind.TABLE, 'key,review\n1,"Two\nlines"\n2,Bad\n'),
-        (Kind.TABLE, "A survey\n\nid;stars;comment\n1;5;Good\n2;3;Bad\n"),
-        (Kind.JSON, '["Owls \\"hunt\\".", "Tea is hot."]'),
-        (Kind.JSON, '[["Owls", "hunt"], ["Go"]]'),
     ],
 )
-def test_markup_tables_and_json_are_known_without_a_name(kind, text):
+def test_markup_is_known_without_a_name(kind, text):
     assert kind_of(text) is kind
 
 
@@ -78,11 +71,11 @@ def test_markup_tables_and_json_are_known_without_a_name(kind, text):
 )
 @pytest.mark.filterwarnings("error")
 def test_prose_is_prose(text):
-    assert kind_of(text, if_not_prose="Mend it.") is Kind.TEXT
+    assert kind_of(text) is Kind.TEXT
 
 
 def test_tokens_may_stand_between_tabs():
-    assert kind_of("Owls\thunt\nTea\tcools\nGo\tnow", by_line=True, if_not_prose="No.") is Kind.TEXT
+    assert kind_of("Owls\thunt\nTea\tcools\nGo\tnow", by_line=True) is Kind.TEXT
 
 
 @pytest.mark.parametrize(
@@ -100,3 +93,16 @@ def test_a_pipe_is_not_read_past_its_first_record(lines, how):
         pytest.fail("the writer is waiting")
 
     assert next(identify("-", pipe(), **how)[1]) == lines[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("a.CSV.gz", Kind.TABLE),
+        ("a.jsonl.xz", Kind.JSONL),
+        ("a.tar.bz2", Kind.ARCHIVE),
+        ("a.cha", Kind.CHAT),
+    ],
+)
+def test_the_suffix_decides(name, kind):
+    assert kind_of(TREE, name) is kind

@@ -82,54 +82,6 @@ def test_label_adds_only_the_missing_shard(cli):
     assert [shard.read_text().splitlines() for shard in shards] == [[RUN] * 500, [OWLS]]
 
 
-def test_parse_resumes_in_a_later_release_and_says_so(cli, monkeypatch):
-    monkeypatch.setattr("spacy_npc.cli.parse.releases", lambda: "spacy-npc 9.0, spacy 9.0")
-    done = (PROGRESS / "results").read_bytes()
-    result = cli(*PARSE)
-    assert result.code == 0, result.err
-    assert "Resuming after 2 records" in result.err
-    assert "under spacy-npc 0.1.0, spacy 3.8.21, and goes on under spacy-npc 9.0" in result.err
-    output = Path("parsed.jsonl").read_bytes()
-    assert output.startswith(done)
-    records = [json.loads(line) for line in output.splitlines()]
-    assert {each["id"]: [tree["brackets"] for tree in each["trees"]] for each in records} == {
-        "a": [OWLS],
-        "b": [RUN],
-        "c": [OWLS, RUN],
-    }
-
-
-@pytest.fixture
-def new_weights(monkeypatch):
-    """As after any upgrade that retrains the bundled models."""
-    monkeypatch.setattr("spacy_npc.batch.fingerprints.checksum", lambda files: len(list(files)))
-
-
-@of_the_second_release
-def test_parse_goes_on_with_the_successors_of_its_bundled_models(cli, new_weights):
-    parse, done = (
-        ("parse", "records.jsonl", "-o", "parsed.jsonl"),
-        (PROGRESS / "results").read_bytes(),
-    )
-    assert "has changed" in cli(*parse, "--functions", "--pretrained", "fast").err
-    result = cli(*parse, "--functions")
-    assert result.code == 0, result.err
-    assert "earlier release's bundled model" in result.err and "after 2 records" in result.err
-    output = Path("parsed.jsonl").read_bytes()
-    assert output.startswith(done)
-    assert [json.loads(line)["id"] for line in output.splitlines()] == ["a", "b", "c"]
-
-
-@of_the_second_release
-def test_label_goes_on_with_the_successor_of_its_bundled_model(cli, new_weights):
-    label, done = ("label", "text.txt", "-o", "labelled"), Path("labelled/000000.trees").read_text()
-    assert "other text or settings" in cli(*label, "--pretrained", "balanced").err
-    result = cli(*label, "--pretrained", "fast")
-    assert result.code == 0, result.err
-    assert "earlier release's bundled model" in result.err and "parsed 1 sentences" in result.err
-    assert Path("labelled/000000.trees").read_text() == done
-
-
 @of_the_second_release
 def test_fine_tune_resumes_in_another_folder_and_release(cli):
     tune = ("fine-tune", "mine.trees", "--model", "teacher", "-o", "tuned", "--steps")

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import metadata, util
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from spacy_npc.batch.inputs.records import Record
-from spacy_npc.batch.inputs.splitting import MAX_CHARACTERS, cut
-from spacy_npc.bundled import require_parser_name
+from spacy_npc import bundled
+from spacy_npc.batch.records import LANGUAGE_KEY, Record, remember_msgpack_registries
+from spacy_npc.batch.text import MAX_CHARACTERS, cut
 from spacy_npc.errors import NpcError, warn
+from spacy_npc.files import checksum, files_in
 from spacy_npc.trees.tree import Tree
 
 if TYPE_CHECKING:
@@ -18,7 +21,6 @@ if TYPE_CHECKING:
 
 # A vocabulary keeps every word that it has seen. Past this many, the pipeline is loaded afresh.
 _MAX_NEW_WORDS = 500_000
-_EASY_TEXT = "Prices fell."
 
 
 class Outcome(NamedTuple):
@@ -34,21 +36,24 @@ class _BadRecord(Exception):
 
 @dataclass
 class Job:
-    """A pipeline, loaded at first need, and `render`, which makes a result of each parsed Doc."""
+    """A pipeline, loaded at first need, and `render`, which makes a result of each parsed Doc.
+
+    With `keep_stored_trees`, a record that is a tree, or a Doc that has trees, is not parsed.
+    """
 
     render: Callable[[Record, "Doc"], Any]
     model: str | None = None
-    gpu_id: int = -1
-    keep_stored_trees: bool = False
     pretrained: str | None = None
-    functions: bool = False
     lang: str | None = None
+    gpu_id: int = -1
+    functions: bool = False
+    line_ends_sentence: bool = False
+    keep_stored_trees: bool = False
 
     def __post_init__(self) -> None:
-        if self.pretrained is not None:
-            require_parser_name(self.pretrained)
-            if self.model is not None:
-                raise NpcError("A pipeline has its own parser. Give --model or --pretrained.")
+        bundled.require_parser_name(self.pretrained)
+        if self.pretrained and self.model:
+            raise NpcError("A pipeline has its own parser. Give --model or --pretrained.")
 
     @cached_property
     def nlp(self) -> "Language":
@@ -59,54 +64,83 @@ class Job:
         nlp = load_pipeline(self.model, self.pretrained, self.lang)
         if self.lang not in (None, nlp.lang):
             raise NpcError(f"'{self.model}' is for the language {nlp.lang}. Leave out --lang.")
-        factories = [nlp.get_pipe_meta(name).factory for name in nlp.pipe_names]
-        if self.functions and "npc_functions" not in factories:
+        names = {nlp.get_pipe_meta(name).factory: name for name in nlp.pipe_names}
+        if self.functions and "npc_functions" not in names:
             nlp.add_pipe("npc_functions")
+        if self.line_ends_sentence:
+            if "npc_sentences" in names:
+                nlp.remove_pipe(names["npc_sentences"])
+            nlp.add_pipe("npc_sentences", first=True, config={"line_ends_sentence": True})
         self._vocabulary_limit = len(nlp.vocab) + _MAX_NEW_WORDS
         return nlp
+
+    def fingerprint(self) -> str:
+        """Digest the pipeline's files without loading it. One without files is known by name."""
+        if self.model is None:
+            lang = self.lang or bundled.DEFAULT_LANGUAGE
+            folders = sorted(
+                f for e in (lang, "mul") for f in bundled.BUNDLED_WEIGHTS.glob(f"{e}_*")
+            )
+            name = self.pretrained or bundled.default_parser(lang)
+            return f"{lang} {name} {checksum(folders):08x}"
+        folders = [Path(self.model)] if Path(self.model, "config.cfg").is_file() else []
+        # As in spacy.load, an installed package comes before a folder of its name.
+        if self.model.isidentifier() and list(metadata.distributions(name=self.model)):
+            package = util.find_spec(self.model)
+            folders = list(map(Path, (package and package.submodule_search_locations) or ()))
+        files = [f for each in folders for f in files_in(each) if "__pycache__" not in f.parts]
+        return f"{checksum(files):08x}" if files else self.model
 
     def run(self, batch: Sequence[Record]) -> list[Outcome]:
         """Give each record's outcome. If the batch fails, its records are tried one at a time."""
         from spacy_npc.doc.extensions import register_extensions
 
+        remember_msgpack_registries()
         register_extensions(required=False)
         if "nlp" in vars(self) and len(self.nlp.vocab) > self._vocabulary_limit:
             del self.nlp
         try:
-            return [Outcome(self.render(*pair)) for pair in zip(batch, self._docs(batch))]
+            stored = [self._stored(each) if self.keep_stored_trees else None for each in batch]
+            parsed = iter(self._parse([each for each, doc in zip(batch, stored) if doc is None]))
+            docs = [next(parsed) if doc is None else doc for doc in stored]
+            return [Outcome(self.render(*pair)) for pair in zip(batch, docs)]
         except NpcError:
             raise
         except Exception as error:
             if len(batch) == 1:
-                if not isinstance(error, _BadRecord):
-                    self._require_working_pipeline(batch[0])
-                return [Outcome(error=_describe(error))]
+                return [Outcome(error=self._blame(batch[0], error))]
         return [outcome for record in batch for outcome in self.run([record])]
 
-    def _require_working_pipeline(self, record: Record) -> None:
-        """Stop if any text fails, as with a lost GPU, which must not pass for bad records."""
+    def _blame(self, record: Record, error: Exception) -> str:
+        """Describe a record's failure, but stop if any text fails, as it does with a lost GPU."""
+        if isinstance(error, _BadRecord):
+            return str(error)
+        nlp = self.nlp
         try:
-            self.nlp(_EASY_TEXT)
-        except NpcError:
-            raise
-        except Exception as error:
+            nlp("Prices fell.")
+        except Exception as failure:
             raise NpcError(
-                f"At {record.place}, the pipeline fails on any text ({_cause(error)}). Mend that, "
-                "and run the command again."
-            ) from error
-
-    def _docs(self, batch: Sequence[Record]) -> list["Doc"]:
-        stored = [self._stored(record) for record in batch]
-        parsed = iter(self._parse([record for record, doc in zip(batch, stored) if doc is None]))
-        return [next(parsed) if doc is None else doc for doc in stored]
+                f"At {record.place}, the pipeline fails on any text ({_cause(failure)}). Mend "
+                "that, and run the command again."
+            ) from failure
+        return f"the record could not be processed ({_cause(error)})."
 
     def _stored(self, record: Record) -> "Doc | None":
+        """Make the Doc of a record that has its trees already."""
+        from spacy.attrs import LANG
         from spacy.vocab import Vocab
 
-        if not self.keep_stored_trees or not isinstance(record.content, bytes):
+        from spacy_npc.doc.building import doc_from_trees
+
+        if isinstance(record.content, Tree):
+            doc = doc_from_trees(Vocab(), [record.content])
+        elif isinstance(record.content, bytes):
+            doc = _load_doc(record.content, Vocab())
+        else:
             return None
-        doc, has_trees = _load_doc(record.content, Vocab())
-        if has_trees or not doc.text.strip():
+        lang = doc.user_data.get(LANGUAGE_KEY) or self.lang or bundled.DEFAULT_LANGUAGE
+        doc.vocab.lex_attr_getters[LANG] = lambda _: lang  # which gives `doc.lang_`
+        if doc._.parse is not None or not doc.text.strip():
             return doc
         warn(
             f"{record.origin.source} has Docs without trees, so those are parsed now. A DocBin "
@@ -139,17 +173,17 @@ class Job:
 
         nlp, content = self.nlp, record.content
         if isinstance(content, bytes):
-            doc, _ = _load_doc(content, nlp.vocab)
+            doc = _load_doc(content, nlp.vocab)
             doc._.parse = None
             return [doc]
-        if not isinstance(content, str):
+        if isinstance(content, str):
+            limit = min(nlp.max_length, MAX_CHARACTERS)
+            docs = [tokenise(nlp, piece) for piece in cut(content, limit)]
+        else:
             sentences = [content.words] if isinstance(content, Tree) else content
             if record.text is None:
                 return [doc_from_words(nlp.vocab, sentences)]
             docs = [Doc(nlp.vocab, *get_words_and_spaces(sentences[0], record.text))]
-        else:
-            limit = min(nlp.max_length, MAX_CHARACTERS)
-            docs = [tokenise(nlp, piece) for piece in cut(content, limit)]
         if not record.one_sentence:
             return docs
         doc = _joined(docs)
@@ -159,27 +193,21 @@ class Job:
         return [doc]
 
 
-def _load_doc(data: bytes, vocab: Any) -> tuple["Doc", bool]:
-    """Restore a Doc, and tell whether it has trees."""
+def _load_doc(data: bytes, vocab: Any) -> "Doc":
     from spacy.tokens import Doc
 
     doc = Doc(vocab).from_bytes(data)
     try:
-        return doc, doc._.parse is not None
-    except NpcError as error:
+        doc._.get("parse")
+    except NpcError as error:  # its trees are damaged, or a later release's
         raise _BadRecord(error) from None
+    return doc
 
 
 def _joined(docs: list["Doc"]) -> "Doc":
     from spacy.tokens import Doc
 
     return docs[0] if len(docs) == 1 else Doc.from_docs(docs, ensure_whitespace=False)
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, _BadRecord):
-        return str(error)
-    return f"the record could not be processed ({_cause(error)})."
 
 
 def _cause(error: Exception) -> str:

@@ -1,26 +1,17 @@
 """Make the tables that `measure` writes, a row at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
-from pathlib import Path
 
-from spacy_npc.batch.inputs.records import Record
-from spacy_npc.batch.matches import Row, totals_by_file
-from spacy_npc.batch.searched_trees import TreeInText
-from spacy_npc.errors import warn
-from spacy_npc.queries.complexity import (
-    Patterns,
-    Totals,
-    WordScores,
-    find_units,
-    measure_tree,
-    word_scores,
-)
+from spacy_npc.batch.corpus import Corpus, TreeInText
+from spacy_npc.batch.outputs import Row, with_fields
+from spacy_npc.batch.records import Record
+from spacy_npc.errors import NpcError
+from spacy_npc.queries import complexity
+from spacy_npc.queries.complexity import PATTERNS, Patterns, Totals, WordScores
 from spacy_npc.queries.patterns.nodes import TooLargeError
-
-Trees = Iterator[tuple[Record, list[TreeInText]]]
 
 _PLACE = ("file", "id", "sentence")
 _PENN_VERBS = frozenset({"VB", "VBD", "VBG", "VBN", "VBP", "VBZ", "MD"})
@@ -35,81 +26,99 @@ class By(str, Enum):
 
 @dataclass
 class Measurer:
-    """Measure a stream of trees by these patterns. `skip` is told of a tree that is too large."""
+    """Measures a corpus by these patterns. Each table is a header, and then its rows."""
 
+    corpus: Corpus
     patterns: Patterns
-    skip: Callable[[str], None]
 
-    def table(self, trees: Trees, by: By | None, files: Sequence[Path]) -> Iterator[Row]:
-        """Yield a header, and a row for each file, record, sentence or word."""
-        if by == By.WORD:
-            yield [*_PLACE, "word", "tag", *WordScores._fields]
-            for _, place, each in _sentences(trees):
-                for scores in word_scores(each.tree):
-                    at = scores.position
-                    yield [*place, each.tree.words[at], each.tree.tags[at], *scores]
-            return
-        trees = _checked_for_labels(trees)
-        if by == By.SENTENCE:
-            yield from _table(
-                (*_PLACE, "text"),
-                (
-                    ((*place, each.words_between(0, len(each.tree))), self._measure(record, [each]))
-                    for record, place, each in _sentences(trees)
-                ),
-            )
-            return
-        totals = ((record, self._measure(record, sentences)) for record, sentences in trees)
-        if by == By.RECORD:
-            yield from _table(_PLACE[:2], (((r.origin.source, r.origin.id), t) for r, t in totals))
-        else:
-            by_file = totals_by_file(totals, files, Totals()).items()
-            yield from _table(_PLACE[:1], (((file,), total) for file, total in by_file))
+    def table(self, by: By | None) -> Iterator[Row]:
+        """Give a row for each file, record, sentence or word."""
+        tables = {By.RECORD: self._records, By.SENTENCE: self._sentences, By.WORD: self._words}
+        return tables.get(by or By.FILE, self._files)()
 
-    def listing(self, trees: Trees, counts: Sequence[str]) -> Iterator[Row]:
-        """Yield a header, and a row for each stretch of text that one of the counts includes."""
+    def listing(self, counts: Sequence[str]) -> Iterator[Row]:
+        """Give a row for each stretch of text that one of the counts includes."""
         yield [*_PLACE, "count", "label", "text"]
-        for record, place, each in _sentences(_checked_for_labels(trees)):
+        for record, each in ((r, each) for r, trees in self._checked() for each in trees):
             try:
-                units = find_units(each.tree, each.lang, self.patterns, counts)
+                units = complexity.find_units(each.tree, each.lang, self.patterns, counts)
             except TooLargeError as error:
-                self.skip(f"{record.place}: {error}")
+                self.corpus.leave_out(record, error)
                 continue
             for count, nodes in units.items():
                 for label, start, end, _ in nodes:
-                    yield [*place, count, label, each.words_between(start, end)]
+                    yield [*_place(record, each), count, label, each.words_between(start, end)]
 
-    def _measure(self, record: Record, sentences: list[TreeInText]) -> Totals:
-        total = Totals()
-        for each in sentences:
-            try:
-                total += measure_tree(each.tree, each.lang, self.patterns)
-            except TooLargeError as error:
-                self.skip(f"{record.place}: {error}")
-        return total
+    def _files(self) -> Iterator[Row]:
+        measured = ((record, totals) for record, _, totals in self._measured(by_sentence=False))
+        by_file = self.corpus.totals_by_file(measured, Totals())
+        columns = list(sum(filter(None, by_file.values()), Totals()).cells())
+        yield ["file", *columns]
+        yield from ([file, *_cells(totals, columns)] for file, totals in by_file.items())
 
-
-def _sentences(trees: Trees) -> Iterator[tuple[Record, Row, TreeInText]]:
-    return ((r, (r.origin.source, r.origin.id, e.number), e) for r, own in trees for e in own)
-
-
-def _table(place: Row, measured: Iterator[tuple[Row, Totals]]) -> Iterator[Row]:
-    """Lay out rows under a header. The first row's language decides which columns there are."""
-    first = next(measured, None)
-    columns = list((first[1] if first else Totals()).cells())
-    yield [*place, *columns]
-    for where, totals in chain([first], measured) if first else ():
-        yield [*where, *(cell and round(cell, 4) for cell in map(totals.cells().get, columns))]
-
-
-def _checked_for_labels(trees: Trees) -> Trees:
-    """Pass the trees on, and warn if those that are taken for English have other labels."""
-    tags: set[str] = set()
-    for record, sentences in trees:
-        tags.update(*(each.tree.tags for each in sentences if each.lang == "en"))
-        yield record, sentences
-    if tags and not tags & _PENN_VERBS:
-        warn(
-            "No word has a Penn Treebank tag for a verb, so the counts of clauses and T-units say "
-            "little. If the trees are not English, give --lang."
+    def _records(self) -> Iterator[Row]:
+        columns, measured = self._with_columns(by_sentence=False)
+        rows = (
+            (
+                [record.origin.source, record.origin.id, *_cells(totals, columns)],
+                record.origin.fields,
+            )
+            for record, _, totals in measured
         )
+        yield from with_fields([*_PLACE[:2], *columns], rows)
+
+    def _sentences(self) -> Iterator[Row]:
+        columns, measured = self._with_columns(by_sentence=True)
+        yield [*_PLACE, "text", *columns]
+        for record, [each], totals in measured:
+            text = each.words_between(0, len(each.tree))
+            yield [*_place(record, each), text, *_cells(totals, columns)]
+
+    def _words(self) -> Iterator[Row]:
+        yield [*_PLACE, "word", "tag", *WordScores._fields]
+        for record, each in ((r, each) for r, trees in self.corpus for each in trees):
+            for scores in complexity.word_scores(each.tree):
+                at = scores.position
+                yield [*_place(record, each), each.tree.words[at], each.tree.tags[at], *scores]
+
+    def _with_columns(
+        self, by_sentence: bool
+    ) -> tuple[list[str], Iterator[tuple[Record, list[TreeInText], Totals]]]:
+        """Start measuring, since the first tree's language decides which columns there are."""
+        measured = self._measured(by_sentence)
+        first = next(measured, None)
+        columns = list((first[2] if first else Totals()).cells())
+        return columns, chain([first] if first else [], measured)
+
+    def _measured(self, by_sentence: bool) -> Iterator[tuple[Record, list[TreeInText], Totals]]:
+        """Give the totals of each record, or of each sentence, that can be measured whole."""
+        for record, trees in self._checked():
+            for group in ([each] for each in trees) if by_sentence else [trees]:
+                try:
+                    totals = [complexity.measure_tree(e.tree, e.lang, self.patterns) for e in group]
+                except TooLargeError as error:
+                    self.corpus.leave_out(record, error)
+                else:
+                    yield record, group, sum(totals, Totals())
+
+    def _checked(self) -> Iterator[tuple[Record, list[TreeInText]]]:
+        """Pass the records on, but refuse "English" trees whose verbs the patterns cannot see."""
+        tags: set[str] = set()
+        for record, trees in self.corpus:
+            tags.update(*(each.tree.tags for each in trees if each.lang == "en"))
+            yield record, trees
+        verbs = sorted(tag for tag in tags if tag.startswith(("V", "v")))
+        if verbs and not tags & _PENN_VERBS and self.patterns == PATTERNS:
+            raise NpcError(
+                f"The verbs have tags such as {verbs[0]}, not the Penn Treebank's, so no clause "
+                "would be counted. Give --lang for trees that are not English, or --patterns."
+            )
+
+
+def _place(record: Record, tree: TreeInText) -> Row:
+    return record.origin.source, record.origin.id, tree.number
+
+
+def _cells(totals: Totals | None, columns: Sequence[str]) -> Row:
+    cells = totals.cells() if totals else {}
+    return [cell and round(cell, 4) for cell in map(cells.get, columns)]

@@ -1,134 +1,147 @@
-"""Write the chunks of `parse` to a stream, a file, or a folder of shards."""
+"""What the commands write as they go: lines, tables, and a tally of what was done and skipped."""
 
-import gzip
-import os
+import csv
+import io
+import json
 import re
-import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
-from itertools import chain
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import Enum
 from pathlib import Path
-from typing import IO, cast
+from typing import Any
 
-from spacy_npc.batch.chunks import Chunk, Encoder, Format
-from spacy_npc.batch.doc_bin_merging import merge_doc_bins
-from spacy_npc.batch.journal import Journal
+import typer
+
+from spacy_npc.batch.job import Outcome
+from spacy_npc.batch.records import Record, json_line
 from spacy_npc.errors import NpcError
-from spacy_npc.files import STANDARD_STREAM, naming_full_disk
+from spacy_npc.files import is_standard, is_stream, open_output
+from spacy_npc.formats import format_by_name
 
-_SHARD_NAME = re.compile(r"part-\d{6,}\.(?:trees|jsonl|spacy)(?:\.gz)?")
+SKIPPED_STATUS = 3
 
+Row = Sequence[Any]
 
-def is_stream(output: Path) -> bool:
-    return str(output) == STANDARD_STREAM or output.is_char_device() or output.is_fifo()
-
-
-def write_stream(chunks: Iterator[Chunk], output: Path, encoder: Encoder) -> None:
-    to_stdout = str(output) == STANDARD_STREAM
-    if to_stdout and encoder.format == Format.SPACY and sys.stdout.isatty():
-        raise NpcError("A .spacy file is binary. Name it with --output.")
-    with (
-        naming_full_disk(output),
-        nullcontext(sys.stdout.buffer) if to_stdout else output.open("wb") as stream,
-    ):
-        _write(chunks, stream, encoder, scratch=None)
+# Where a spreadsheet would start a formula: at a cell's start, or after what its locale may take
+# for a cell's end. Quotes do not help there, since it then does not see them at the cell's start.
+_FORMULA = re.compile(r"""(?:\A|(?<=[;\t\r\n]))(?=[ "\xa0]*[-=+@＝＋－＠])""")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(?:[.,]\d+)?")
+_QUOTED_FOR = ";\r\n"  # the csv module quotes a cell that holds any part of its line ending
 
 
-@dataclass
-class Destination:
-    """A file, or with `shard_size` a folder. It takes its name only once it is complete."""
+class Tally:
+    """A command's progress, as a context manager. If anything was skipped, it exits with 3."""
 
-    path: Path
-    encoder: Encoder
-    shard_size: int | None = None
+    def __init__(self, output: Path | None, *, prints_as_it_goes: bool = True) -> None:
+        from tqdm import tqdm
 
-    def check(self, inputs: Sequence[Path] = ()) -> None:
-        """Refuse a destination whose replacement would lose something."""
-        if self.shard_size is None:
-            if self.path.is_dir():
-                raise NpcError(f"{self.path} is a folder. Name a file, or add --shard-size.")
-        elif self.path.is_dir():
-            for found in self.path.iterdir():
-                if not (_SHARD_NAME.fullmatch(found.name) and found.is_file()):
-                    raise NpcError(
-                        f"{self.path} would be replaced, but {found.name} in it is not a shard. "
-                        "Name a new folder."
-                    )
-            if any(file.resolve().parent == self.path.resolve() for file in inputs):
-                raise NpcError(f"{self.path} is both an input and the output. Write elsewhere.")
-        elif self.path.exists():
-            raise NpcError(f"{self.path} is a file. Name a folder for the shards.")
+        # Results on the terminal are progress enough, and a bar would garble them.
+        shows_results = prints_as_it_goes and is_standard(output) and sys.stdout.isatty()
+        self._bar = tqdm(
+            unit=" records", leave=False, disable=shows_results or not sys.stderr.isatty()
+        )
+        self.done = self.skipped = 0
 
-    def publish(self, journal: Journal, chunks: Iterator[Chunk] | None = None) -> None:
-        """Put the journal's results, or else `chunks` as one file, at the destination."""
-        with naming_full_disk(self.path):
-            if self.shard_size is not None:
-                finished = self._shards(journal, self.shard_size)
-            elif chunks or self.encoder.format == Format.SPACY or not journal.records:
-                finished = journal.folder / "finished"
-                self._write_file(chunks or journal.chunks(), finished, journal.folder)
+    def __enter__(self) -> "Tally":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._bar.close()
+        if failure is None and self.skipped:
+            self.note(
+                f"error: {self.skipped:,} skipped, as listed above. The results for the other "
+                f"{self.done:,} were written."
+            )
+            raise typer.Exit(SKIPPED_STATUS)
+
+    def note(self, message: str) -> None:
+        self._bar.write(message, file=sys.stderr)
+
+    def skip(self, message: str) -> None:
+        self.skipped += 1
+        self.note(f"skipped: {message}")
+
+    def advance(self, records: int, place: str) -> None:
+        self.done += records
+        self._bar.set_postfix_str(place, refresh=False)
+        self._bar.update(records)
+
+    def counted(self, results: Iterable[tuple[Record, Outcome]]) -> Iterator[tuple[Record, Any]]:
+        """Give the records that have a result, each with it, and report the others."""
+        for record, outcome in results:
+            if outcome.error is None:
+                self.advance(1, record.place)
+                yield record, outcome.value
             else:
-                finished = journal.close_results()
-        self.check()  # hours may have passed
-        target = self.path.resolve()
-        if target.is_dir():
-            shutil.copymode(target, finished)
-            target.rename(_vacated(journal.folder / "replaced"))
-        finished.replace(target)
+                self.skip(f"{record.place}: {outcome.error}")
+        self.require_results()
 
-    def _shards(self, journal: Journal, size: int) -> Path:
-        folder = _vacated(journal.folder / "shards")
-        folder.mkdir()
-        for number, shard in enumerate(_groups(journal.chunks(), size)):
-            name = f"part-{number:06}{self.encoder.suffix}"
-            self._write_file(shard, folder / name, journal.folder)
-        return folder
-
-    def _write_file(self, chunks: Iterator[Chunk], path: Path, scratch: Path) -> None:
-        with path.open("wb") as stream:
-            _write(chunks, stream, self.encoder, scratch)
-            stream.flush()
-            os.fsync(stream.fileno())
+    def require_results(self) -> None:
+        """Fail if everything was skipped. Call it before the output replaces an older file."""
+        if self.skipped and not self.done:
+            raise NpcError("All of the input was skipped, for the reasons above.")
 
 
-def _vacated(folder: Path) -> Path:
-    """Remove the folder, which a run that was killed as it finished may have left."""
-    shutil.rmtree(folder, ignore_errors=True)
-    return folder
+def write_lines(lines: Iterable[str], output: Path | None) -> None:
+    """Write lines to a file, or to a stream as they come, since its reader may be waiting."""
+    is_live = is_stream(output)
+    with open_output(output) as stream:
+        for line in lines:
+            stream.write(line)
+            if is_live:
+                stream.flush()
 
 
-def _groups(chunks: Iterator[Chunk], size: int) -> Iterator[Iterator[Chunk]]:
-    """Group chunks into runs that reach `size` records. Use up each before taking the next."""
-
-    def run_from(first: Chunk) -> Iterator[Chunk]:
-        records = 0
-        for chunk in chain([first], chunks):
-            yield chunk
-            records += chunk.records
-            if records >= size:
-                return
-
-    return map(run_from, chunks)
+class TableFormat(str, Enum):
+    CSV = "csv"
+    TSV = "tsv"
+    JSONL = "jsonl"
 
 
-def _write(
-    chunks: Iterator[Chunk], stream: IO[bytes], encoder: Encoder, scratch: Path | None
-) -> None:
-    parts = _at_least_one(chunks, encoder)
-    if encoder.format != Format.SPACY:
-        for part in parts:
-            stream.write(part)
-            stream.flush()  # a person or a program may be waiting for it
-    elif encoder.gzipped:
-        with gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as zipped:
-            merge_doc_bins(parts, cast(IO[bytes], zipped), scratch)
-    else:
-        merge_doc_bins(parts, stream, scratch)
+def table_format(to: TableFormat | None, output: Path | None) -> TableFormat:
+    """Choose a table's format by `--to`, or else by the output's name."""
+    return to or format_by_name(output, {f".{e.value}": e for e in TableFormat}, TableFormat.CSV)
 
 
-def _at_least_one(chunks: Iterator[Chunk], encoder: Encoder) -> Iterable[bytes]:
-    """Give the chunks' data, or an empty batch's: no bytes would be neither gzip nor a DocBin."""
-    first = next(chunks, None)
-    return chain([first.data if first else encoder.encode([])], (chunk.data for chunk in chunks))
+def table_lines(rows: Iterable[Row], to: TableFormat, output: Path | None) -> Iterator[str]:
+    """Turn rows, the header first, into the lines of a table.
+
+    In CSV and TSV, None is an empty cell, and text that a spreadsheet would run as a formula gets
+    the `'` that keeps it text. A named file starts with a byte-order mark, without which Excel
+    garbles accents. A stream has none, since a program is likely to read it.
+    """
+    if to == TableFormat.JSONL:
+        header = next(rows := iter(rows))
+        yield from (json_line(dict(zip(header, row))) for row in rows)
+        return
+    start = "" if is_stream(output) else "\ufeff"
+    delimiter = "\t" if to == TableFormat.TSV else ","
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line, delimiter=delimiter, lineterminator=_QUOTED_FOR).writerow(map(_cell, row))
+        yield f"{start}{line.getvalue().removesuffix(_QUOTED_FOR)}\n"
+        start = ""
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, (list, dict)):
+        value = json.dumps(value, ensure_ascii=False)
+    is_text = isinstance(value, str) and not _NEGATIVE_NUMBER.fullmatch(value)
+    return _FORMULA.sub("'", value) if is_text else value
+
+
+def with_fields(header: Row, rows: Iterable[tuple[Row, Mapping[str, Any]]]) -> Iterator[Row]:
+    """Give a header and rows, each followed by its record's other fields, such as a grade.
+
+    Any record may have a new field, so the rows wait in a temporary file until all are known.
+    """
+    names: dict[str, None] = {}
+    with tempfile.TemporaryFile("w+") as waiting:
+        for row, fields in rows:
+            names.update(dict.fromkeys(fields))
+            print(json.dumps([row, fields]), file=waiting)
+        yield [*header, *(f"input {name}" if name in header else name for name in names)]
+        waiting.seek(0)
+        for row, fields in map(json.loads, waiting):
+            yield [*row, *map(fields.get, names)]

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spacy_npc.batch.chunks import Format, format_of
-from spacy_npc.batch.inputs.doc_bins import write_docs
+from spacy_npc.batch.parsing import Format, format_of, write_docs
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.corpora import repairs
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line, treebank_files

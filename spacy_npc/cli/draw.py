@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from spacy_npc.batch.inputs.reading import input_files
+from spacy_npc.batch.reading import input_files
 from spacy_npc.cli import job_options as options
 from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Output
@@ -111,7 +111,7 @@ def draw(
       spacy-npc draw test.trees --sentences 12 --no-tags -o tree.tex
       spacy-npc draw berkeley.trees zpar.trees benepar.trees --differing -o trees.html
     """
-    from spacy_npc.batch.drawn_rows import (
+    from spacy_npc.cli.drawn_rows import (
         holds_docs,
         sentences_of_input,
         sentences_of_members,

@@ -10,20 +10,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spacy_npc.batch.inputs.reading import DEFAULT_ID_FIELD, InputFormat, Inputs
-from spacy_npc.batch.inputs.records import Record
+from spacy_npc.batch.corpus import Corpus, trees_of_doc
 from spacy_npc.batch.job import Job
-from spacy_npc.batch.searched_trees import TreeInText, searched_trees, trees_of_doc
-from spacy_npc.batch.tally import Tally
+from spacy_npc.batch.outputs import TableFormat, Tally
+from spacy_npc.batch.reading import DEFAULT_ID_FIELD, InputFormat, Inputs
+from spacy_npc.batch.records import Record
 from spacy_npc.batch.workers import Workers
 from spacy_npc.cli.options import Encoding, Lang, Pretrained
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
 
+Render = Callable[[Record, "Doc"], Any]
+
 Files = Annotated[
     list[str] | None,
-    typer.Argument(help="Files, folders or globs, gzipped or not. Default, or '-': stdin."),
+    typer.Argument(help="Files, folders or globs, packed or not. Default, or '-': stdin."),
 ]
 Model = Annotated[
     str | None,
@@ -32,6 +34,9 @@ Model = Annotated[
 Functions = Annotated[bool, typer.Option("--functions", help="Add function tags, as in NP-SBJ.")]
 NProcess = Annotated[int, typer.Option(min=1, help="Processes to parse in, each on one core.")]
 GpuId = Annotated[int, typer.Option(min=-1, help="The GPU to use, or -1 for the CPU.")]
+TableTo = Annotated[
+    TableFormat | None, typer.Option(help="The format. Default: by the output's suffix, else csv.")
+]
 
 
 @dataclass(frozen=True)
@@ -40,9 +45,7 @@ class Reading:
 
     from_: Annotated[
         InputFormat | None,
-        typer.Option(
-            "--from", help="The input's format. Default: by each file's name and first lines."
-        ),
+        typer.Option("--from", help="The input's format. Default: by each file's suffix."),
     ] = None
     lines: Annotated[bool, typer.Option("--lines", help="Each line is one sentence.")] = False
     tokenized: Annotated[
@@ -58,12 +61,12 @@ class Reading:
     id_field: Annotated[
         str, typer.Option(metavar="NAME", help="The field or column with the id.")
     ] = DEFAULT_ID_FIELD
-    no_header: Annotated[
-        bool,
+    header: Annotated[
+        bool | None,
         typer.Option(
-            "--no-header", help="The input is a table with no header: number its --field."
+            "--header/--no-header", help="The input is a table. Without a header, number --field."
         ),
-    ] = False
+    ] = None
     encoding: Encoding = None
 
     def inputs(self, files: list[Path], skip: Callable[[str], None], **more: Any) -> Inputs:
@@ -79,10 +82,17 @@ class Pipeline:
     model: Model = None
     pretrained: Pretrained = None
     lang: Lang = None
+    line_ends_sentence: Annotated[
+        bool,
+        typer.Option(
+            "--line-ends-sentence", help="No sentence runs past a line's end, as in chat."
+        ),
+    ] = False
 
-    def job(self, render: Callable[[Record, "Doc"], Any], **more: Any) -> Job:
+    def job(self, render: Render, **more: Any) -> Job:
         """Describe a job for this pipeline. `more` sets other fields of `Job`, as `functions`."""
-        return Job(render, self.model, pretrained=self.pretrained, lang=self.lang, **more)
+        more["line_ends_sentence"] = self.line_ends_sentence
+        return Job(render, self.model, self.pretrained, self.lang, **more)
 
 
 @dataclass(frozen=True)
@@ -93,25 +103,17 @@ class Parsing(Pipeline):
     batch_size: Annotated[int, typer.Option(min=1, help="The most records to parse at once.")] = 256
     gpu_id: GpuId = -1
 
-    def workers(self, job: Job, inputs: Inputs) -> Workers:
-        """Prepare the processes that will run the job."""
-        return Workers(job, self.n_process, self.batch_size, inputs.must_wait)
+    def workers(self, render: Render, *, ray: str | None = None, **more: Any) -> Workers:
+        """Prepare the processes that will run a job. `more` sets other fields of `Job`."""
+        job = self.job(render, gpu_id=self.gpu_id, **more)
+        return Workers(job, self.n_process, self.batch_size, ray)
 
     @contextmanager
-    def trees(
-        self, inputs: Inputs, tally: Tally, *, functions: bool = False, tags_beside: bool = False
-    ) -> Iterator[Iterator[tuple[Record, list[TreeInText]]]]:
-        """Open a stream of records with their trees: those that they hold, else the pipeline's.
-
-        `functions` adds function tags to what is parsed. `tags_beside` moves a tree file's function
-        tags from its labels to `Tree.functions`.
-        """
+    def corpus(self, inputs: Inputs, tally: Tally, *, functions: bool = False) -> Iterator[Corpus]:
+        """Open the inputs' trees: those that they hold, or else the pipeline's."""
         inputs.look_for_trees = True
-        job = self.job(
-            trees_of_doc, gpu_id=self.gpu_id, keep_stored_trees=True, functions=functions
-        )
-        with self.workers(job, inputs) as workers:
-            yield searched_trees(inputs, workers, tally, functions_beside=tags_beside)
+        with self.workers(trees_of_doc, keep_stored_trees=True, functions=functions) as workers:
+            yield Corpus(inputs, workers, tally)
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

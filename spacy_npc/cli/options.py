@@ -12,7 +12,7 @@ Output = Annotated[
     typer.Option("--output", "-o", help="Write to this file instead of standard output."),
 ]
 Encoding = Annotated[
-    str | None, typer.Option(help="The input's encoding, where it cannot be told.")
+    str | None, typer.Option(help="The input's encoding, if it is not UTF-8: cp1252, say.")
 ]
 Pretrained = Annotated[
     str | None,
@@ -26,11 +26,4 @@ Lang = Annotated[
         help=f"The language: {', '.join(bundled_languages())}. Default: {DEFAULT_LANGUAGE}.",
     ),
 ]
-Restart = Annotated[
-    bool,
-    typer.Option(
-        "--restart",
-        "--overwrite/--no-overwrite",
-        help="Start again if the folder has work with other settings.",
-    ),
-]
+Restart = Annotated[bool, typer.Option("--restart", help="Discard an earlier run's work.")]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spacy_npc.batch.fingerprints import pipeline_fingerprint
+from spacy_npc.batch.job import Job
 from spacy_npc.bundled import DEFAULT_PARSER
 from spacy_npc.cli.options import Encoding, Pretrained, Restart
 from spacy_npc.cli.workflow import Folder, GpuId
@@ -87,7 +87,7 @@ def label(
     selection = labelling.Selection(
         min_confidence=min_confidence, max_length=max_length, draws=draws if draws > 1 else None
     )
-    fingerprint = pipeline_fingerprint(model or None, pretrained)
+    fingerprint = Job(print, model or None, pretrained).fingerprint()
     labelling.claim_folder(output, selection, files, fingerprint, encoding, restart)
     shards = labelling.label(
         nlp,

@@ -1,41 +1,22 @@
 """`spacy-npc search`"""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from spacy_npc.batch.inputs.reading import input_files
-from spacy_npc.batch.inputs.records import Record
-from spacy_npc.batch.matches import (
-    Match,
-    Searched,
-    count_table,
-    json_rows,
-    match_table,
-    total_lines,
-)
-from spacy_npc.batch.searched_trees import TreeInText
-from spacy_npc.batch.tally import Tally
+from spacy_npc.batch.outputs import TableFormat, Tally, table_lines, write_lines
+from spacy_npc.batch.reading import input_files
+from spacy_npc.batch.searching import Patterns, Search, label_with_functions
+from spacy_npc.bundled import DEFAULT_LANGUAGE, bundled_folder
 from spacy_npc.cli import job_options as options
 from spacy_npc.cli.options import Output
-from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import open_output, require_apart
-from spacy_npc.formats import csv_lines, format_by_name, suffix_of
-from spacy_npc.queries.patterns.nodes import Nodes, TooLargeError
+from spacy_npc.errors import NpcError
+from spacy_npc.formats import format_by_name, suffix_of
 from spacy_npc.queries.patterns.pattern_files import read_patterns
-from spacy_npc.queries.patterns.tregex import Tregex, compile_tregex
-from spacy_npc.trees.functions import functions_of
-from spacy_npc.trees.heads import HeadRules, load_head_rules, rules_for_language
-
-if TYPE_CHECKING:
-    from spacy_npc.queries.patterns.tgrep import Pattern
-
-# By name. A pattern on the command line has the empty name.
-_Patterns = Mapping[str, "Tregex | Pattern"]
+from spacy_npc.queries.patterns.tregex import compile_tregex
+from spacy_npc.trees.heads import load_head_rules
 
 
 class Format(str, Enum):
@@ -48,8 +29,6 @@ class Format(str, Enum):
 
 _SUFFIXES = {f".{each.value}": each for each in Format if each != Format.TEXT}
 _SUFFIXES[".ndjson"] = Format.JSONL
-_TABLES = (Format.CSV, Format.TSV)
-_INDEXED = re.compile(r"[A-Z]{2,}(?:-[A-Z]{3})*[-=]\d$")
 
 
 @options.grouped
@@ -107,43 +86,39 @@ def search(
     wanted = _compiled(pattern, tregex, patterns)
     if pattern is not None and (tregex is not None or patterns):
         files = [pattern, *(files or ())]
-    found = input_files(files, output)
-    if patterns:
-        require_apart([patterns], output)
-        found = [file for file in found if file.resolve() != patterns.resolve()]
+    found = input_files(files, output, beside=patterns)
     to = to or format_by_name(output, _SUFFIXES, Format.TREES)
-    if by_record and to not in (*_TABLES, Format.JSONL):
+    if by_record and to in (Format.TREES, Format.TEXT):
         to = Format.CSV
+    is_table = to in (Format.CSV, Format.TSV)
     count |= by_record
     rules = load_head_rules(head_rules) if head_rules else None
-    labels = [label for each in wanted.values() for label in each.labels]
-    _warn_of_what_is_cleaned([label.text for label in labels], keep_function_tags, keep_traces)
-    tagged = next((label.text for label in labels if label.names_functions), None)
-    beside = bool(tagged or functions) and not keep_function_tags
-    with Tally(output, prints_as_it_goes=not count) as tally, open_output(output) as stream:
-        inputs = reading.inputs(found, tally.skip)
-        inputs.keep_function_tags, inputs.keep_traces = keep_function_tags, keep_traces
-        with parsing.trees(inputs, tally, functions=functions, tags_beside=beside) as trees:
-            trees = _checked_for_functions(trees, tagged) if tagged else trees
-            with_names = not count and to in (Format.JSONL, *_TABLES)
-            results = (_searched(*each, wanted, rules, tally, with_names) for each in trees)
-            if to in _TABLES:
-                counts = count_table(results, list(wanted), found, by_record)
-                rows = counts if count else match_table(results, _node_names(wanted))
-                written = csv_lines(rows, output, tabs=to == Format.TSV)
-            elif not count:
-                written = _lines(results, to, with_source, functions or keep_function_tags)
-            elif to == Format.JSONL and (by_record or suffix_of(output) in _SUFFIXES):
-                written = json_rows(count_table(results, list(wanted), found, by_record))
+    tagged = functions or bool(label_with_functions(wanted))
+    can_tag = not parsing.model and bundled_folder(parsing.lang or DEFAULT_LANGUAGE, "functions")
+    shown = functions or keep_function_tags
+    with Tally(output, prints_as_it_goes=not count) as tally:
+        inputs = reading.inputs(found, tally.skip, keep_traces=keep_traces)
+        inputs.keep_function_tags = tagged or keep_function_tags
+        with parsing.corpus(inputs, tally, functions=tagged if can_tag else functions) as corpus:
+            corpus.functions_beside = tagged and not keep_function_tags
+            finder = Search(corpus, wanted, rules)
+            names_jsonl = to == Format.JSONL and suffix_of(output) in _SUFFIXES
+            if is_table or by_record or (count and names_jsonl):
+                rows = finder.count_table(by_record) if count else finder.match_table()
+                lines = table_lines(rows, TableFormat(to.value), output)
+            elif count:
+                lines = finder.total_lines()
+            elif to == Format.JSONL:
+                lines = (
+                    each.json_line(functions=shown) for each in finder.matches(with_names=True)
+                )
             else:
-                written = total_lines(results, list(wanted))
-            for line in written:
-                stream.write(line)
-                if inputs.is_live:
-                    stream.flush()
+                how = {"as_text": to == Format.TEXT, "with_source": with_source, "functions": shown}
+                lines = (each.line(**how) for each in finder.matches())
+            write_lines(lines, output)
 
 
-def _compiled(tgrep: str | None, tregex: str | None, file: Path | None) -> _Patterns:
+def _compiled(tgrep: str | None, tregex: str | None, file: Path | None) -> Patterns:
     if tregex is not None and file:
         raise NpcError("Give --tregex or --patterns, not both. A file's patterns are Tregex.")
     if file:
@@ -155,69 +130,3 @@ def _compiled(tgrep: str | None, tregex: str | None, file: Path | None) -> _Patt
     from spacy_npc.queries.patterns.tgrep import compile_pattern
 
     return {"": compile_pattern(tgrep)}
-
-
-def _warn_of_what_is_cleaned(labels: list[str], function_tags: bool, traces: bool) -> None:
-    for label in labels:
-        if ("-NONE-" in label or "*T*" in label.replace("\\", "")) and not traces:
-            warn(f"{label} can match a trace only in tree files, with --keep-traces.")
-        elif _INDEXED.match(label) and not function_tags:
-            warn(f"{label} can match a phrase only in tree files, with --keep-function-tags.")
-
-
-def _checked_for_functions(
-    records: Iterator[tuple[Record, list[TreeInText]]], label: str
-) -> Iterator[tuple[Record, list[TreeInText]]]:
-    seen = False
-    for record, sentences in records:
-        seen = seen or any(any(functions_of(each.tree)) for each in sentences)
-        yield record, sentences
-    if not seen:
-        warn(
-            f"{label} asks for a function tag, and no tree has any. Search the text with "
-            "--functions, or what `parse --functions` wrote."
-        )
-
-
-def _searched(
-    record: Record,
-    sentences: list[TreeInText],
-    patterns: _Patterns,
-    rules: HeadRules | None,
-    tally: Tally,
-    with_names: bool,
-) -> Searched:
-    result = Searched(record, [], [])
-    for sentence in sentences:
-        try:
-            nodes = Nodes(sentence.tree, rules or rules_for_language(sentence.lang))
-            for name, pattern in patterns.items():
-                if not isinstance(pattern, Tregex):
-                    found: dict = dict.fromkeys(pattern.matches(sentence.tree), ())
-                elif with_names and pattern.names:
-                    found = pattern.named(nodes)
-                else:
-                    found = dict.fromkeys(pattern.matches(nodes), ())
-                result.matches.extend(
-                    Match(record.origin, sentence, name, *e) for e in found.items()
-                )
-        except TooLargeError as error:
-            tally.skip(f"{record.place}: {error}")
-        else:
-            result.sentences.append(sentence)
-    return result
-
-
-def _node_names(patterns: _Patterns) -> list[str]:
-    return list({name: None for each in patterns.values() for name in getattr(each, "names", ())})
-
-
-def _lines(
-    results: Iterable[Searched], to: Format, with_source: bool, functions: bool
-) -> Iterator[str]:
-    for match in (match for each in results for match in each.matches):
-        if to == Format.JSONL:
-            yield match.json_line(functions=functions)
-        else:
-            as_text = to == Format.TEXT
-            yield match.line(as_text=as_text, with_source=with_source, functions=functions)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from spacy_npc.batch.markdown import markdown_prose
 from spacy_npc.errors import NpcError
 from spacy_npc.files import FileKind, find_files, joined_lines, read_lines
 from spacy_npc.formats import Kind, identify
-from spacy_npc.io.markdown import markdown_prose
 
 _NOT_TEXT = re.compile(r"(?:readme|licen[cs]e)\b.*|.*\.(?:md|pdf|docx?|jsonl?|zip|spacy)", re.I)
 _LONGEST_LINE = 100_000
@@ -24,7 +24,7 @@ def text_files(paths: Sequence[str]) -> list[Path]:
 def read_paragraphs(files: Sequence[Path], encoding: str | None = None) -> Iterator[str]:
     """A line beyond what spaCy takes is cut at a space."""
     for file in files:
-        kind, lines = identify(file, read_lines(file, encoding=encoding), if_not_prose=_REMEDY)
+        kind, lines = identify(file, read_lines(file, encoding=encoding))
         if kind is Kind.MARKDOWN:
             text, blocks = markdown_prose(joined_lines(file, lines))
             lines = iter([" ".join(text[start:end].split()) for start, end in blocks])

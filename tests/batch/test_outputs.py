@@ -1,85 +1,89 @@
-import gzip
+"""An output holds what its name promises, and a table opens rightly in a spreadsheet."""
+
+import codecs
+import csv
 import io
-import tracemalloc
+import json
 from pathlib import Path
 
 import pytest
-from spacy.tokens import Doc, DocBin, Span
-from spacy.vocab import Vocab
 
-from spacy_npc.batch import doc_bin_merging
-from spacy_npc.batch.doc_bin_merging import merge_doc_bins
-from spacy_npc.batch.inputs.doc_bins import read_docs
+from spacy_npc.batch.outputs import TableFormat, table_lines
+
+pytestmark = pytest.mark.usefixtures("no_pipeline")
 
 
-def shards(folder):
-    return sorted(Path(folder).iterdir())
+@pytest.fixture(autouse=True)
+def _files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.trees").write_text("(NP (NN café) (, ,) (NN tea))", encoding="utf-8")
 
 
-def test_shards_join_to_the_single_file_and_replace_earlier_ones(corpus):
-    corpus.parse("-o", "out.jsonl.gz", "--shard-size", 2)
-    corpus.interrupt("-o", "out.jsonl.gz", "--shard-size", 9)
-    assert len(shards("out.jsonl.gz")) == 12
-    assert corpus.parse("-o", "out.jsonl.gz", "--shard-size", 9).code == 3
-    found = shards("out.jsonl.gz")
-    assert [file.name for file in found] == [f"part-00000{n}.jsonl.gz" for n in range(3)]
-    joined = b"".join(gzip.decompress(file.read_bytes()) for file in found)
-    assert joined.decode() == corpus.parse("--to", "jsonl").out
+@pytest.mark.parametrize(
+    ("command", "name", "offered"),
+    [
+        *(("parse", name, ".trees, .jsonl, .spacy") for name in ("o.csv", "o.json", "o.conllu")),
+        ("parse", "o.CSV.gz", ".jsonl"),
+        ("parse", "o.jsonl.bz2", ".jsonl"),
+        ("convert", "o.xml", ".spacy"),
+        ("search NP", "o.xlsx", ".csv, .tsv"),
+        ("search NP", "o.spacy", ".csv, .tsv"),
+        ("draw", "o.json", ".svg"),
+    ],
+)
+def test_a_format_that_is_not_written_is_refused(cli, command, name, offered):
+    code, _, err = cli(*command.split(), "a.trees", "-o", name)
+    assert code == 1 and offered in err and "--to" in err
+    assert [path.name for path in Path().iterdir()] == ["a.trees"]
 
 
-def test_no_input_gives_files_that_open(corpus):
-    Path("in.jsonl").write_text("")
-    assert corpus.parse("-o", "out.gz").code == corpus.parse("-o", "out.spacy").code == 0
-    assert Path("out.gz").read_bytes() == gzip.compress(b"", mtime=0)
-    assert list(read_docs(Path("out.spacy"))) == []
+@pytest.mark.parametrize(
+    "command", ["evaluate", "inspect", "report --member", "combine", "tune a.trees"]
+)
+def test_no_other_command_writes_its_text_under_such_a_name(cli, command):
+    code, _, err = cli(*command.split(), "a.trees", "a.trees", "-o", "o.csv")
+    assert code == 1 and "does not write .csv" in err and not Path("o.csv").exists()
 
 
-def test_shards_replace_nothing_else(corpus, cli):
-    assert "Name it with --output" in corpus.parse("--shard-size", 9).err
-    assert "in.jsonl in it is not a shard" in corpus.parse("--shard-size", 9, "-o", ".").err
-    Path("notes").touch()
-    assert "is a file" in corpus.parse("--shard-size", 9, "-o", "notes").err
-    corpus.parse("--shard-size", 9, "-o", "out")
-    assert "is a folder" in corpus.parse("-o", "out").err
-    assert "both an input and" in cli("parse", "out", "--shard-size", 9, "-o", "out").err
-    assert len(shards("out")) == 3
+@pytest.mark.parametrize("command", ["evaluate a.trees", "inspect"])
+def test_a_report_named_json_is_json(cli, command):
+    assert cli(*command.split(), "a.trees", "-o", "o.json").code == 0
+    assert "version" in json.loads(Path("o.json").read_text(encoding="utf-8"))
 
 
-def test_too_many_tokens_for_one_doc_bin_can_be_sharded_without_parsing_again(corpus, monkeypatch):
-    monkeypatch.setattr(doc_bin_merging, "_MAX_LENGTH", 5000)
-    assert "--shard-size" in corpus.parse("-o", "out.spacy").err
-    assert corpus.parse("-o", "out.spacy", "--shard-size", 6).code == 3
-    docs = [doc for file in shards("out.spacy") for doc in read_docs(file)]
-    assert "".join(f"{doc._.parse[0]}\n" for doc in docs) == corpus.parse().out
-    assert len(corpus.loads()) == 2  # the first run's, and the one just above
+@pytest.mark.parametrize("options", ["-o o.txt", "-o o.v2", "-o o.json --to trees"])
+def test_a_name_that_promises_nothing_or_is_overridden_gets_trees(cli, options):
+    assert cli("convert", "a.trees", *options.split()).code == 0
+    assert Path(options.split()[1]).read_text(encoding="utf-8").startswith("(TOP (NP")
 
 
-def annotated(number):
-    doc = Doc(Vocab(), words=["We", f"w{number}"], tags=["PRP", f"T{number}"])
-    doc.cats, doc.user_data = {"a": number / 2}, {("key", 1): number}
-    doc.spans["found"] = [Span(doc, 0, 1, f"L{number}")]
-    return doc
+@pytest.mark.parametrize(("name", "delimiter"), [("o.csv", ","), ("o.tsv", "\t")])
+def test_a_table_file_has_a_byte_order_mark_and_a_pipe_has_none(cli, name, delimiter):
+    assert cli("search", "NP", "a.trees", "-o", name) == (0, "", "")
+    assert Path(name).read_bytes().startswith(codecs.BOM_UTF8 + b"file")
+    text = Path(name).read_text(encoding="utf-8-sig")
+    [row] = csv.DictReader(text.splitlines(), delimiter=delimiter)
+    assert row["text"] == "café , tea"
+    assert cli("search", "NP", "a.trees", "--to", name[2:]).out == text
 
 
-@pytest.mark.parametrize("remembered", [0, 100])
-def test_merging_gives_the_doc_bin_that_spacy_would(monkeypatch, remembered):
-    monkeypatch.setattr(doc_bin_merging, "_STRINGS_REMEMBERED", remembered)
-    groups = [[annotated(0), Doc(Vocab())], [], [annotated(1)], [annotated(2), annotated(1)]]
-    merged = io.BytesIO()
-    parts = (DocBin(store_user_data=True, docs=docs).to_bytes() for docs in groups)
-    merge_doc_bins(parts, merged, None)
-    whole = DocBin(store_user_data=True, docs=[doc for docs in groups for doc in docs])
-    assert DocBin(store_user_data=True).from_bytes(merged.getvalue()).to_bytes() == whole.to_bytes()
+@pytest.mark.parametrize("how", ["--count", "--by-record"])
+def test_counts_are_in_the_format_of_their_name(cli, how):
+    for name in ("o.jsonl", "o.tsv"):
+        assert cli("search", "NN", "a.trees", how, "-o", name).code == 0
+    assert json.loads(Path("o.jsonl").read_text())["matches"] == 2
+    assert Path("o.tsv").read_text(encoding="utf-8").endswith("\t1\t2\t2\n")
 
 
-def test_merging_takes_less_memory_than_the_docs(tmp_path):
-    part = DocBin(docs=[Doc(Vocab(), words=["owl"] * 1000)]).to_bytes()
-    tracemalloc.start()
-    try:
-        with (tmp_path / "out.spacy").open("wb") as stream:
-            merge_doc_bins([part] * 200, stream, tmp_path)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    held = sum(array.nbytes for array in DocBin().from_disk(tmp_path / "out.spacy").tokens)
-    assert peak < held / 4
+@pytest.mark.parametrize("text", ["=1+1", " @a", "Up;=1+1 now", 'Up;"+1', "a\n-b", "a\t=1"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_formula_starts_whatever_the_spreadsheets_separator(text, separator):
+    [line] = table_lines([["id", text]], TableFormat.CSV, None)
+    cells = [cell for row in csv.reader(io.StringIO(line), delimiter=separator) for cell in row]
+    assert not [cell for cell in cells if cell.strip().startswith(tuple("=+-@"))]
+    assert next(csv.reader(io.StringIO(line)))[1].replace("'", "") == text
+
+
+def test_plain_cells_stay_as_they_are():
+    [line] = table_lines([["a; b-c", "-0.5", None, ["é"]]], TableFormat.CSV, None)
+    assert line == '"a; b-c",-0.5,,"[""é""]"\n'

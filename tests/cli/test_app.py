@@ -54,7 +54,7 @@ def test_a_signal_is_quiet_and_leaves_no_file(cli, monkeypatch, tmp_path, stop, 
         yield "(NN tea)"
         signal.raise_signal(stop)
 
-    monkeypatch.setattr("spacy_npc.batch.inputs.reading.read_lines", interrupted)
+    monkeypatch.setattr("spacy_npc.batch.reading.read_lines", interrupted)
     # A job in the background starts with Ctrl-C ignored.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

@@ -77,7 +77,8 @@ def test_other_languages_lose_the_english_columns(cli):
     result = cli("measure", "--lang", "zh", stdin=CHINESE)
     assert result.out.startswith("file,W,S,MLS,depth_mean,")
     assert "C/T" in result.err
-    assert "--lang" in cli("measure", stdin=CHINESE).err
+    code, out, err = cli("measure", stdin=CHINESE)
+    assert (code, out, "--lang" in err) == (1, "", True)
     assert cli("measure", stdin=LEFT).err == ""
 
 
@@ -92,9 +93,10 @@ def test_what_cannot_be_done_is_refused(cli, options):
 
 def test_a_tree_that_is_too_large_is_skipped_and_the_rest_measured(cli, monkeypatch):
     monkeypatch.setattr("spacy_npc.queries.patterns.nodes.MAX_NODES", 20)
-    result = cli("measure", "in/a.trees")
+    result = cli("measure", "in")
     assert result.code == 3
-    assert "in/a.trees,5,1," in result.out
+    assert "in/a.trees,,," in result.out and "in/c.trees,1,1," in result.out
+    assert "I said" in cli("measure", "in/a.trees", "--by", "sentence").out
 
 
 def test_text_is_parsed_first(cli, loaded):
@@ -103,3 +105,37 @@ def test_text_is_parsed_first(cli, loaded):
     )
     result = cli("measure", "essays.csv", "--field", "essay", "--by", "record")
     assert table(result, "id", "S", "C", "DC") == ["ann|2|3|1", "bo|1|1|0"]
+
+
+def test_a_file_that_is_refused_or_read_in_part_has_no_counts(cli, no_pipeline):
+    Path("in/d.trees").write_text(f"{COOK}\n(S (NP")
+    Path("in/e.txt").write_bytes("A café.".encode("cp1252"))
+    Path("in/f.docx").touch()
+    code, out, _ = cli("measure", "in")
+    rows = list(csv.reader(out.splitlines()))
+    assert (code, [row[0] for row in rows[4:]]) == (3, ["in/d.trees", "in/e.txt", "in/f.docx"])
+    assert [any(row[1:]) for row in rows[1:]] == [True] * 3 + [False] * 3
+
+
+@pytest.mark.parametrize("command", ["measure --by record", "search NP --by-record"])
+def test_a_records_row_keeps_its_other_columns(cli, loaded, command):
+    Path("a.csv").write_text("id,grade,text,file\nann,-1,We left.,x\n")
+    Path("b.jsonl").write_text('{"id": "bo", "text": "I ran.", "age": 9}')
+    result = cli(*command.split(), "a.csv", "b.jsonl")
+    assert table(result, "id", "grade", "input file", "age") == ["ann|-1|x|", "bo|||9"]
+
+
+def test_parsed_docs_give_the_table_that_their_text_gives(cli, loaded):
+    Path("a.txt").write_text("We left because it rained.")
+    assert cli("parse", "a.txt", "-o", "a.spacy").code == 0
+    assert cli("measure", "a.spacy") == cli("measure", "a.txt")
+    assert table(cli("measure", "a.spacy"), "C", "DC") == ["2|1"]
+
+
+def test_parsed_docs_keep_their_language_and_others_take_the_option(cli):
+    Path("a.txt").write_text("Kami pulang.")
+    assert cli("parse", "a.txt", "--lang", "id", "-o", "a.spacy").code == 0
+    assert cli("measure", "a.spacy").out.startswith("file,W,S,MLS,")
+    assert cli("convert", "in/a.trees", "-o", "b.spacy").code == 0
+    assert table(cli("measure", "b.spacy"), "C") == ["3"]
+    assert cli("measure", "b.spacy", "--lang", "zh").out.startswith("file,W,S,MLS,")

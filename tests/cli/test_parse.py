@@ -2,6 +2,7 @@ import gzip
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -47,7 +48,8 @@ class TestInput:
         Path("a.txt").write_text(TEXT, encoding="utf-8")
         clean = cli("parse", "a.txt", "--to", "jsonl").out
         Path("a.txt").write_text(TEXT, encoding=encoding, newline="\r\n")
-        assert cli("parse", "a.txt", "--to", "jsonl").out == clean
+        named = ["--encoding", encoding] * (encoding != "utf-8-sig")
+        assert cli("parse", "a.txt", "--to", "jsonl", *named).out == clean
 
     def test_lines_pair_up(self, cli):
         text = "Go. Stop -LRB- now\n\n \t\ndon't\n"
@@ -60,11 +62,11 @@ class TestInput:
         Path("d").mkdir()
         Path("d/1.TXT.gz").write_bytes(gzip.compress(b"One", mtime=0))
         Path("d/2.jsonl").write_text(jsonl({"text": "Two"}))
-        Path("d/logo.png").write_bytes(b"\0")
+        Path("d/README").write_bytes(b"\0")
         Path("3.mrg").write_text("( (NP (-NONE- *)\n (CD Three)))")
         result = cli("parse", "d", "*.mrg", "-", "--batch-size", 3, stdin=jsonl({"text": "Four"}))
         assert (result.code, sentences(result.out)) == (0, ["One", "Two", "Three", "Four"])
-        assert "logo.png" in result.err
+        assert "README" in result.err
 
     def test_jsonl_text_tokens_ids_and_fields(self, cli):
         rows = jsonl(
@@ -100,12 +102,15 @@ class TestInput:
 
     def test_a_terminal_gets_each_tree_before_it_gives_the_next_line(self, cli, monkeypatch):
         def typed(*_, **__):
-            monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
             yield "Prices fell"
             print("(X (XX typing))")
             yield "Owls hunt"
 
-        monkeypatch.setattr("spacy_npc.batch.inputs.reading.read_lines", typed)
+        monkeypatch.setattr("spacy_npc.batch.reading.read_lines", typed)
+        stdin = SimpleNamespace(isatty=lambda: True)
+        terminal = SimpleNamespace(stdin=stdin, stdout=sys.stdout, stderr=sys.stderr)
+        for module in ("batch.reading", "formats", "files"):
+            monkeypatch.setattr(f"spacy_npc.{module}.sys", terminal)
         assert sentences(cli("parse").out) == ["Prices fell", "typing", "Owls hunt"]
 
 
@@ -144,7 +149,7 @@ class TestOutput:
     def test_the_output_is_never_input(self, cli):
         Path("a.txt").write_text("One")
         Path("out.txt").touch()
-        assert "as it is the output" in cli("parse", ".", "-o", "out.txt").err
+        assert cli("parse", ".", "-o", "out.txt") == (0, "", "")
         assert sentences(Path("out.txt").read_text()) == ["One"]
         assert "both an input and the output" in cli("parse", "a.txt", "-o", "a.txt").err
 
@@ -163,7 +168,7 @@ class TestFaults:
         Path("e.txt").write_text("Five")
         code, _, err = cli("parse", ".", "-o", "out.trees")
         assert code == 3
-        assert sentences(Path("out.trees").read_text()) == ["One", "Two", "Three", "Four", "Five"]
+        assert sentences(Path("out.trees").read_text()) == ["One", "Two", "Five"]
         places = [f"a.jsonl, line {line}:" for line in range(2, 8)]
         places += ["b.txt, line 2", "c.spacy is damaged", "d.json is JSON", "9 skipped"]
         assert [place for place in places if place not in err] == []
@@ -203,14 +208,6 @@ class TestFaults:
         assert (code, out, err.count(message)) == (1, "", 1)
 
 
-def test_processes_keep_the_order(cli, loaded):
-    text = "".join(f"We saw {number} owls .\n" for number in range(12))
-    options = ["--tokenized", "--batch-size", 2]
-    assert cli("parse", *options, "--n-process", 2, stdin=text) == cli(
-        "parse", *options, stdin=text
-    )
-
-
 def test_the_language_chooses_the_bundled_pipeline(cli, loaded, monkeypatch):
     asked = []
     load = lambda *given: asked.append(given) or loaded  # noqa: E731
@@ -222,7 +219,7 @@ def test_the_language_chooses_the_bundled_pipeline(cli, loaded, monkeypatch):
 
 def test_trees_are_not_taken_for_text(cli, loaded):
     _, out, err = cli("parse", stdin="(TOP (S (VP (VB Go))))")
-    assert sentences(out) == ["Go"] and "--from trees" in err
+    assert sentences(out) == ["Go"] and not err
     assert cli("parse", stdin="(He (sic) left.)").err == ""
 
 

@@ -82,6 +82,12 @@ class TestText:
         assert [match["tree"] for match in found] == [1, 2, 3] * 2
         assert (found[2]["start_token"], found[2]["end_token"]) == (3, 9)
 
+    def test_a_pattern_with_a_function_tag_adds_the_tagger(self, cli, loaded):
+        try:
+            assert cli("search", "NP-SBJ", "--to", "text", stdin="We left.") == (0, "We\n", "")
+        finally:
+            loaded.remove_pipe("npc_functions")
+
     def test_a_match_is_one_line_of_text(self, cli):
         assert cli("search", "TOP << sold", "--to", "text", stdin=TEXT).out == (
             "The assets are sold.\n"

@@ -54,13 +54,31 @@ def test_output(cli, arguments, expected):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "remedy"),
-    [("NP-SBJ", "--functions"), ("NP-1", "--keep-function-tags"), ("-NONE-", "--keep-traces")],
+    ("pattern", "remedy"), [("NP-1", "--keep-function-tags"), ("-NONE-", "--keep-traces")]
 )
-def test_a_pattern_that_can_match_nothing_says_why(cli, pattern, remedy):
-    code, out, err = cli("search", "--tregex", pattern, "--count", stdin=TEA)
-    assert (code, out) == (0, "0\n")
-    assert remedy in err
+def test_a_pattern_for_what_reading_removes_is_refused(cli, pattern, remedy):
+    code, out, err = cli("search", "--tregex", pattern, "--count", stdin=OWLS)
+    assert (code, out, remedy in err) == (1, "", True)
+
+
+def test_trees_without_function_tags_are_named(cli):
+    code, out, err = cli("search", "NP-SBJ", "--count", stdin=TEA)
+    assert (code, out, "--functions" in err) == (0, "0\n", True)
+
+
+def test_a_file_that_was_read_in_part_has_no_counts(cli):
+    Path("in/b.trees").write_text(f"{TEA}(NP (NN")
+    code, out, _ = cli("search", "--patterns", "p.txt", "in", "--count", "--to", "csv")
+    assert (code, out) == (3, TABLE.replace("0,0,0,0", ",,,"))
+
+
+def test_a_row_shows_the_match_in_its_sentence(cli):
+    rows = csv.DictReader(cli("search", "NP|VBP", "--to", "csv", stdin=OWLS).out.splitlines())
+    assert [(row["before"], row["text"], row["after"]) for row in rows] == [
+        ("", "Owls", "hunt today ."),
+        ("Owls", "hunt", "today ."),
+        ("Owls hunt", "today", "."),
+    ]
 
 
 def test_a_row_for_each_file(cli):
@@ -149,7 +167,10 @@ def test_formulas_stay_text(cli):
     counts = cli("search", "--patterns", "p.txt", "=1+1.trees", "-c", "--to", "csv").out
     assert counts == "file,sentences,words,'+x\n'=1+1.trees,1,2,2\n"
     matches = cli("search", "SYM", "=1+1.trees", "--to", "csv").out
-    assert matches.split()[1:] == ["'=1+1.trees,1,1,,SYM,'@SUM", "'=1+1.trees,1,1,,SYM,'-2"]
+    assert matches.split()[1:] == [
+        "'=1+1.trees,1,1,,SYM,,'@SUM,-2",
+        "'=1+1.trees,1,1,,SYM,'@SUM,-2,",
+    ]
 
 
 def test_named_nodes(cli):

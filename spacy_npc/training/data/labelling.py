@@ -12,11 +12,10 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.util import minibatch
 
-from spacy_npc.batch.fingerprints import is_later_bundled_parser
 from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.doc import storage
 from spacy_npc.doc.tokenising import tokenise
-from spacy_npc.errors import NpcError, warn
+from spacy_npc.errors import NpcError
 from spacy_npc.files import checksum, locked, open_output, require_unlocked
 from spacy_npc.io.resuming import JobRecord
 from spacy_npc.trees.analysis import Analysis
@@ -78,14 +77,6 @@ def claim_folder(
     texts = [[file.name, f"{checksum([file]):08x}"] for file in inputs]
     plan = {**asdict(selection), "texts": texts, "encoding": encoding, "model": model}
     record = JobRecord(output / _PLAN_FILE, _VERSION, "parsed text", "text")
-    saved = {} if restart else record.read()
-    changed = [key for key, value in plan.items() if saved.get(key) != value]
-    if changed == ["model"] and is_later_bundled_parser(saved["model"], model):
-        warn(
-            f"{output} was begun with an earlier release's bundled model, and goes on with this "
-            "one's. To have all its trees from one model, add --restart."
-        )
-        return
     shards, is_begun = list(output.glob("[0-9]*.trees")), record.path.exists()
     if not record.resume(plan, has_work=lambda _: bool(shards), restart=restart):
         if is_begun:  # else the shares of one job could not start together

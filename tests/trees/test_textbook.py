@@ -1,6 +1,6 @@
 import pytest
 
-from spacy_npc.batch.inputs.textbook import scan_textbook, starts_textbook_tree
+from spacy_npc.trees.textbook import scan_textbook, starts_textbook_tree
 from spacy_npc.trees.tree import Tree
 
 

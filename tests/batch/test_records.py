@@ -4,7 +4,7 @@ import pytest
 import srsly
 from srsly.msgpack import msgpack_encoders
 
-from spacy_npc.components.msgpack_registries import remember_msgpack_registries
+from spacy_npc.batch.records import remember_msgpack_registries
 
 
 @pytest.fixture(autouse=True)

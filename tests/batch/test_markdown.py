@@ -1,12 +1,12 @@
 import json
-from pathlib import Path
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_npc.corpora.raw_text import read_paragraphs
-from spacy_npc.io.markdown import markdown_prose
+from spacy_npc.batch.markdown import markdown_prose
+from spacy_npc.errors import NpcError
 
 PAGE = """\
 ---
@@ -56,7 +56,7 @@ def prose(source):
         ("> [!NOTE]\n> Owls hunt.  \n> Mice run.\\\n> Go.", ["Owls hunt. Mice run. Go."]),
         ("a | b\n-|-\nx \\| y | ``c`d``", ["a", "b", "x y", "c`d"]),
         (
-            "# Owls {#owls}\n\n[^1]: A note.\n\n    code\n\n<script>\nx()\n</script>",
+            "# Owls {#owls}\n\n[^1]: A note.\n\n    x = 1\n\n<script>\nx()\n</script>",
             ["Owls", "A note."],
         ),
     ],
@@ -65,14 +65,45 @@ def test_only_the_prose_is_kept(source, blocks):
     assert prose(source) == blocks
 
 
+@pytest.mark.parametrize(
+    ("source", "blocks"),
+    [
+        ("---\n# Part two\n\nRain fell.\n\n---\nEnd", ["Part two", "Rain fell.", "End"]),
+        ("---\nNote: we met.\n\nIt was late.\n\n---\n", ["Note: we met.", "It was late."]),
+        ("---\n# mine\na: |\n  text\n\ntags:\n- b\n---\nGo", ["Go"]),
+        ("\tIt was *late*.\n\n    So we left\n\n\tf(x, y)\n", ["It was late .", "So we left"]),
+        ("    If a = b, we stop.\n\n    ls -l\n", ["If a = b, we stop."]),
+        ("<!-- a\n\nb --> Rain fell.\n\n<pre>x</pre> Go", ["Rain fell.", "Go"]),
+        ("".join(f"{'  ' * n}- a{n}\n" for n in range(30)), [f"a{n}" for n in range(30)]),
+        ("isn&rsquo;t r&eacute;sum&eacute;s R&amp;D", ["isn’t résumés R&D"]),
+        ("un**kind**ly [owl](a.html)s a\\_b one<br>two", ["unkindly owls a_b one two"]),
+    ],
+)
+def test_no_prose_vanishes_and_no_word_is_broken(source, blocks):
+    assert prose(source) == blocks
+
+
+def test_the_words_after_an_entity_keep_their_offsets():
+    source = "A na&iuml;ve owl, 很**重要**的"
+    assert markdown_prose(source).text == "A naïve      owl, 很  重要  的"
+
+
+@pytest.mark.parametrize(
+    "source", ["Go\n\n```\ncode\n\nThe rest.\n", "Go\n\n" + ">" * 120 + " Deep."]
+)
+def test_what_would_hide_the_rest_is_refused(source):
+    with pytest.raises(NpcError, match=r"a\.md, line 3"):
+        markdown_prose(source, "a.md")
+
+
 @given(
     st.lists(st.sampled_from([*"ab \t\n\n*_`[]()<>|\\!#->\xa0\0", "](b)", "-|-\n"]), max_size=30)
 )
-def test_whatever_is_kept_stands_where_it_stood(parts):
-    source = "".join(parts)
+def test_every_word_starts_where_it_stood(parts):
+    source = "".join(parts).replace("```", "")
     text, _ = markdown_prose(source)
     assert len(text) == len(source)
-    assert all(kept == own for kept, own in zip(text, source) if kept.isalpha())
+    assert all(source[word.start(1)] == word[1] for word in re.finditer(r"([ab])\S*", text))
 
 
 @pytest.mark.parametrize("how", [{}, {"encoding": "utf-8-sig", "newline": "\r\n"}])
@@ -98,8 +129,3 @@ def test_lines_still_pair_up(cli, loaded):
         [],
         ["Stop"],
     ]
-
-
-def test_text_for_training_is_read_likewise(tmp_path):
-    (tmp_path / "a.md").write_text(PAGE)
-    assert list(read_paragraphs([Path(tmp_path, "a.md")])) == BLOCKS

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from spacy_npc.batch.inputs.splitting import word_offsets
+from spacy_npc.batch.text import word_offsets
 from spacy_npc.errors import warn
 from spacy_npc.trees.reading import conllu_blocks, constituency_of
 from spacy_npc.trees.tree import unescape

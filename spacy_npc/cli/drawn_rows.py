@@ -5,9 +5,9 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spacy_npc.batch.inputs.reading import Inputs
-from spacy_npc.batch.inputs.records import Record
 from spacy_npc.batch.job import Job
+from spacy_npc.batch.reading import Inputs
+from spacy_npc.batch.records import Record
 from spacy_npc.combiner.members.reading import usable_rows
 from spacy_npc.combiner.voting import vote
 from spacy_npc.errors import NpcError, warn

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from spacy_npc.batch.inputs.reading import Inputs, input_files
+from spacy_npc.batch.reading import Inputs, input_files
 from tests.samples import CONLLU, CORENLP_XML, NOT_READ, TREE
 
 TABLE = 'id,stars,text\n7,5,"Great phone, works well"\n8,1,"It said ""no""\nand died"\n'
@@ -114,22 +114,19 @@ class TestTables:
         records, _ = read("id\ttext\tx\n" + '1\ta 5"\t"Open\n' * 500, "a.tsv")
         assert contents(records) == ['a 5"'] * 500 and len(seen) < 5000
 
-    def test_a_row_of_too_many_lines(self, monkeypatch):
-        monkeypatch.setattr("spacy_npc.batch.inputs.tables.MAX_RECORD_LINES", 5)
-        records, [said] = read('id,text\n1,Go\n2,"' + "a\n" * 9 + '"\n', "a.csv")
-        assert contents(records) == ["Go"] and "line 3: the row is over 5 lines" in said
+    def test_an_open_quote_is_followed_only_so_far(self, monkeypatch):
+        monkeypatch.setattr("spacy_npc.batch.tables.MAX_RECORD_LINES", 5)
         records, [said] = read('id,text\n1,"open\n' + "2,Go\n" * 9, "a.csv")
         assert contents(records) == ["Go"] * 9 and "line 2: a quote" in said
 
     def test_a_long_cell(self):
         assert contents(read(f"id,text\n1,{'a ' * 100_000}", "a.csv")[0]) == ["a " * 100_000]
 
-    def test_a_table_that_describes_a_folder_is_only_a_warning(self):
-        Path("a.txt").write_text("One")
-        Path("b.csv").write_text("text\nTwo")
-        Path("files.csv").write_text("file,year\na.txt,2020")
-        with pytest.warns(UserWarning, match="Not read: files.csv"):
-            assert contents(Inputs(input_files(["."], None), pytest.fail)) == ["One", "Two"]
+    def test_a_field_does_not_make_a_table_of_the_prose_beside_one(self):
+        Path("a.txt").write_text("Pictures, answers\nand more")
+        Path("b.txt").write_text("answers\nTwo")
+        inputs = Inputs(input_files(["."], None), pytest.fail, field="answers")
+        assert contents(inputs)[1:] == ["Two"]
 
 
 class TestTablesWithoutHeaders:
@@ -140,7 +137,7 @@ class TestTablesWithoutHeaders:
     @pytest.mark.parametrize("start", ["", "\ufeff\r\n", "sep=,\n"])
     def test_the_first_row_is_read_too(self, name, mark, start):
         text = start + self.BARE.replace(", w", "\0").replace(",", mark).replace("\0", ", w")
-        records, said = read(text, name, no_header=True, field="3", id_field="1")
+        records, said = read(text, name, header=False, field="3", id_field="1")
         assert ([(int(r.origin.id), r.content) for r in records], said) == (ROWS, [])
         assert records[0].origin.fields == {"2": "5"}
 
@@ -156,17 +153,31 @@ class TestTablesWithoutHeaders:
         ],
     )
     def test_cells_that_could_mislead(self, text, field, texts):
-        records, said = read(text, "a.tsv", no_header=True, field=field)
+        records, said = read(text, "a.tsv", header=False, field=field)
         assert (contents(records), said) == (texts, [])
 
     @pytest.mark.parametrize("field", [None, "4", "text"])
     def test_the_columns_are_listed_by_number(self, field):
-        records, [said] = read(self.BARE, "a.csv", no_header=True, field=field)
+        records, [said] = read(self.BARE, "a.csv", header=False, field=field)
         assert records == [] and "3 for 'Great phone, works well'" in said
 
     @pytest.mark.parametrize("field", ["Great phone, works well", "5"])
-    def test_a_first_row_is_not_lost_in_silence(self, field):
-        assert "--no-header" in read(self.BARE, "a.csv", field=field)[1][0]
+    def test_a_first_row_of_data_is_no_header(self, field):
+        records, [said] = read(self.BARE, "a.csv", field=field)
+        assert records == [] and "--no-header" in said
+
+    def test_a_header_may_have_years_or_when_asked_a_sentence(self):
+        assert contents(read("name,2020,essay\nAnn,1,Go\n", "a.csv", field="essay")[0]) == ["Go"]
+        assert contents(read("n,Say why.\n1,Go\n", "a.csv", field="Say why.", header=True)[0]) == [
+            "Go"
+        ]
+
+    @pytest.mark.parametrize("commas", [(1,), (1, 2, 3), (1, 1, 1, 1)])
+    def test_unquoted_commas_are_named_however_many_rows_have_them(self, commas):
+        text = "1,Go.\n" + "".join(f"2,Yes{', sir' * count}.\n" for count in commas)
+        records, said = read(text, "a.csv", header=False, field="2")
+        assert contents(records) == ["Go."]
+        assert ["holds ','" in each for each in said] == [True] * len(commas)
 
 
 class TestConllu:
@@ -259,26 +270,50 @@ def test_an_id_field_that_no_record_has():
     records, [said] = read(text, id_field="postid")
     assert records == [] and "('post_id', 'text', 'key') with --id-field" in said
     assert [r.origin.id for r in read(text, id_field="key")[0]] == [1, 2]
-    assert "has no fields" in read("Owls hunt.", field="body")[1][0]
+
+
+@pytest.mark.parametrize("lines", [False, True])
+def test_a_transcript_has_a_record_for_each_turn(lines):
+    text = "Dr Lee\tWhere does it hurt?\nP1:\tHere\nP1\tand there, I think\n"
+    records, said = read(text, lines=lines)
+    assert (contents(records), said) == (["Where does it hurt?", "Here", "and there, I think"], [])
+    assert [r.origin.fields["speaker"] for r in records] == ["Dr Lee", "P1", "P1"]
+    assert all(text[r.origin.offset :].startswith(r.content) for r in records)
+
+
+def test_a_turn_goes_on_over_lines_and_a_list_is_no_transcript():
+    assert contents(read("A\tWe came\n\tand left.\nB\tWhy?")[0]) == ["We came\n\tand left.", "Why?"]
+    items = "You may not:\n(a)\tsell it;\n(b)\tlend it."
+    assert contents(read(items)[0]) == [items]
 
 
 @pytest.mark.parametrize(
-    ("text", "is_hinted"),
-    [
-        ("great phone\nbattery died fast", True),
-        ("Great phone. Works well\nBad\nWould not buy again.\nToo big for my pocket\n", True),
-        ("Owls hunt.\nTea is hot.", False),
-        ("Steps\n- open the box\n- go", False),
-        (
-            "It was late when we came to\nthe house, and nobody there\nwas up to let us\nin.",
-            False,
-        ),
-        ("Mia Lee\nHigh Street\nLeeds\n\nDear Mia, thank you.", False),
-    ],
+    "text",
+    ["Owls\tNNS\nhunt\tVBP\n.\t.", "Good film\tpos\nToo long\tneg", f"s1\t{TREE}\ns2\t{TREE}"],
 )
-def test_lines_without_stops_get_a_hint(text, is_hinted):
-    assert ["--lines" in each for each in read(text)[1]] == [True] * is_hinted
-    assert read(text, lines=True)[1] == []
+def test_other_columns_are_no_transcript(text):
+    records, [said] = read(text)
+    assert records == [] and "--no-header" in said
+
+
+def test_a_file_in_another_encoding_is_refused_whole(cli, no_pipeline):
+    data = (f"{TREE}\n" * 5000 + "(NN piñata)\n").encode("mac_roman")
+    Path("a.trees").write_bytes(data)
+    code, out, err = cli("search", "NP", "a.trees")
+    assert (code, out) == (1, "") and "a.trees, line 5001" in err and "--encoding cp1252" in err
+    assert cli("search", "NN", "a.trees", "--encoding", "mac_roman").out == "(NN piñata)\n"
+    assert cli("search", "NP", "-o", "out", stdin=data).code == 1 and not Path("out").exists()
+
+
+def test_every_file_that_is_left_out_is_named_with_advice(cli, no_pipeline):
+    advice = {"docx": "pandoc", "pdf": "pdftotext", "html": "pandoc", "xlsx": "CSV", "cha": "CLAN"}
+    Path("a.trees").write_text(TREE)
+    for suffix in advice:
+        Path(f"b.{suffix}").write_text("@Begin\n*CHI:\tmore milk .\n")
+    code, out, err = cli("search", "NP", ".", "--count")
+    assert (code, out) == (3, "1\n")
+    for suffix, remedy in advice.items():
+        assert any(f"b.{suffix}" in line and remedy in line for line in err.splitlines())
 
 
 def test_textbook_brackets_are_trees():

@@ -6,8 +6,7 @@ from random import Random
 import pytest
 from hypothesis import given
 
-from spacy_npc.batch.choosing import least_sure
-from spacy_npc.batch.worksheet import indented
+from spacy_npc.batch.least_sure import indented, least_sure
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import Tree
