@@ -8,7 +8,7 @@ import warnings
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from spacy_npc.about import __version__
 from spacy_npc.cli.candidates import candidates
@@ -76,25 +76,15 @@ _GROUPS: dict[str, dict[str, tuple[Any, str]]] = {
 }
 
 
-class _Steps(TyperGroup):
-    """List subcommands with their whole descriptions, where Typer would cut them short."""
+class _Command(TyperCommand):
+    """Has plain help, since Typer's tables cut long options' names short in a narrow window."""
 
-    def _sections(self) -> dict[str, list[str]]:
-        return {"Commands": list(self.commands)}
-
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        width = max(map(len, self.commands))
-        for title, names in self._sections().items():
-            summaries = (self.commands[name].get_short_help_str(limit=200) for name in names)
-            with formatter.section(title):
-                formatter.write_dl([(n.ljust(width), text) for n, text in zip(names, summaries)])
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings | {"rich_markup_mode": None})
 
 
-class _Commands(_Steps):
-    """List the commands by job, and end them with the status that a shell expects."""
-
-    def _sections(self) -> dict[str, list[str]]:
-        return {title: list(group) for title, group in _GROUPS.items()}
+class _Commands(TyperGroup):
+    """Ends a command with the status that a shell expects."""
 
     def invoke(self, ctx: Any) -> Any:
         # Typer would give a closed pipe, and in older releases Ctrl-C, the status of a failure.
@@ -118,18 +108,17 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    rich_markup_mode="rich",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in _GROUPS.values():
+for title, group in _GROUPS.items():
     for name, (command, summary) in group.items():
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, short_help=summary)
+            app.add_typer(command, name=name, short_help=summary, rich_help_panel=title)
         else:
-            app.command(name, short_help=summary)(command)
+            app.command(name, cls=_Command, short_help=summary, rich_help_panel=title)(command)
 for step in (train_combiner, assemble, collect, compare):
     workflow.command()(step)
-workflow.info.cls = _Steps
 
 
 def _show_version(is_asked: bool) -> None:

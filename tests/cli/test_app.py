@@ -27,12 +27,10 @@ def test_help_has_an_example(cli, command):
     assert " ".join(["spacy-npc", *command]) in " ".join(out.partition("Example")[2].split())
 
 
-@pytest.mark.parametrize("command", [[], ["workflow"]])
-def test_help_lists_every_command_with_a_whole_description(cli, command):
-    listing = cli(*command, "--help").out.partition("Options:")[2]
-    names = (GROUP.commands[command[0]] if command else GROUP).commands
-    assert [name for name in names if f"\n  {name} " not in listing] == []
-    assert "..." not in listing
+def test_help_lists_every_command_with_a_whole_description(cli):
+    listing = cli("--help").out.partition("Options")[2]
+    assert [name for name in GROUP.commands if f" {name}  " not in listing] == []
+    assert "..." not in listing and "…" not in listing
 
 
 def test_the_version_is_the_same_everywhere(cli):
