@@ -130,7 +130,8 @@ class ShiftReduceParser(TrainedComponent):
     @property
     def strength(self) -> float | None:
         """Its F1 on dev, from 0 to 1, if that is known."""
-        return self._strength if self.ensure_weights() else None
+        self.ensure_weights()
+        return self._strength
 
     @strength.setter
     def strength(self, value: float | None) -> None:
@@ -231,13 +232,13 @@ class ShiftReduceParser(TrainedComponent):
             self.from_disk(folder / self.name if (folder / self.name).is_dir() else folder)
         elif golds and self.pretrained is None:
             self.model, self.model_config = self._configured_model, None
-            self.strength, self.whole_pairs = None, False
+            self._strength, self.whole_pairs = None, False
             self._head_rules, self._binarisation = load_head_rules(head_rules), binarisation
             derivations = (self._derivation(gold.analysis) for gold in golds)
             self._actions = Actions.from_derivations(derivations)
             sentences = [gold.sentence for gold in golds]
             self.model.initialize(X=ParserInput(sentences), Y=self._actions)
-        if prune_to and golds and self._has_weights():
+        if prune_to and golds and self.ensure_weights():
             prune(self.model, [gold.sentence for gold in golds], prune_to)
 
     def update(
@@ -270,7 +271,7 @@ class ShiftReduceParser(TrainedComponent):
                 self.finish_update(sgd)
             losses[self.name] += loss
             # The user's trees may place their punctuation otherwise.
-            self.strength, self.is_tuned, self.whole_pairs = None, True, False
+            self._strength, self.is_tuned, self.whole_pairs = None, True, False
         return losses
 
     def add_label(self, label: str) -> int:

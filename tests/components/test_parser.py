@@ -128,6 +128,9 @@ def test_it_starts_fresh_on_examples_unless_given_a_source():
     assert "WHNP" in parser.labels
     parser.initialize(lambda: examples_of(GOLD))
     assert "WHNP" not in parser.labels
+    unused = spacy.blank("en").add_pipe("npc_parser")
+    unused.initialize(lambda: examples_of(GOLD))
+    assert parser.model.layers[0].name == unused.model.layers[0].name == "word_encoder"
     parser.initialize(lambda: examples_of(GOLD), source="fast")
     assert parser.to_bytes() == bundled
 
