@@ -32,7 +32,7 @@ from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_words
 from spacy_npc.scoring.brackets import Counts, score_trees, scored_brackets
 from spacy_npc.training.candidates import write_candidates
-from spacy_npc.training.loop import Run
+from spacy_npc.training.loop import fit
 from spacy_npc.training.plans import Plan
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree
@@ -143,13 +143,13 @@ def train(architecture: str, candidates: Path, output: Path, settings: dict[str,
     overrides = {"paths.train": str(candidates), "paths.dev": str(candidates), **settings}
     overrides |= {"corpora.dev.limit": 10, "vars.eval_frequency": 10**6}
     plan = Plan(config=find_config(f"combiner_{architecture}"), overrides=overrides)
-    Run(plan, output, restart=True).finish()
+    fit(plan, output, restart=True)
     return output / "model-last"
 
 
 @app.command()
 def members(data: Path) -> None:
-    """Split the published Chinese parsers' trees, as `spacy project run bundle` needs them."""
+    """Split the published Chinese parsers' trees, as projects/bundle needs them."""
     for split in CHINESE_LINES:
         chinese_files(data, split)
     print(WORK / "trees/zh")

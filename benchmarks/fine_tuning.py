@@ -25,8 +25,8 @@ from spacy_npc.components.loading import load_pipeline
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_words
-from spacy_npc.training.tuning.job import FineTuning, Settings
-from spacy_npc.training.tuning.outcome import label_f1, scores
+from spacy_npc.training.fine_tuning.job import Settings, fine_tune
+from spacy_npc.training.fine_tuning.outcome import label_f1, scores
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree
 
@@ -96,7 +96,7 @@ def picking(treebanks: Path, pretrained: str = "fast", seeds: int = 3) -> None:
             golds = [gold for gold, _ in picked]
             with TemporaryDirectory() as folder:
                 output, settings = Path(folder, "tuned"), Settings(pretrained=pretrained, seed=seed)
-                FineTuning([written(golds, folder)], [], output, settings, TreebankReader()).run()
+                fine_tune([written(golds, folder)], [], output, settings, TreebankReader())
                 result = scored(load_pipeline(output), test)
             print(f"Seed {seed}, {way}, {sum(map(len, golds)):,} words: {result}", flush=True)
 

@@ -16,8 +16,9 @@ import typer
 from measure import run_pipeline
 
 from spacy_npc.scoring.brackets import score_trees
-from spacy_npc.training.data.mixture import Source
-from spacy_npc.training.loop import LAST, Plan, Run
+from spacy_npc.training.loop import LAST, fit
+from spacy_npc.training.mixture import Source
+from spacy_npc.training.plans import Plan
 from spacy_npc.trees.reading import read_trees
 
 CONFIG = Path(__file__).parent.parent / "configs" / "paper.cfg"
@@ -49,7 +50,7 @@ def trained(name: str, sources: list[Source], steps: int, settings: dict[str, An
         f"{PARSER}.model.test_scale": 1.0,  # short runs are not yet overconfident
     }
     output = WORK / "experiments" / name.lower().replace(" ", "-")
-    list(Run(Plan(config=CONFIG, sources=sources, overrides=overrides | settings), output).train())
+    fit(Plan(config=CONFIG, sources=sources, overrides=overrides | settings), output)
     return output / LAST
 
 

@@ -15,7 +15,7 @@ import torch
 from spacy.tokens import Doc, DocBin
 
 import spacy_npc
-from spacy_npc.training.tree_corpus import example_of
+from spacy_npc.training.readers import example_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
 

@@ -11,21 +11,14 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from spacy_npc.about import __version__
-from spacy_npc.cli.candidates import candidates
+from spacy_npc.cli.assemble import assemble, package
+from spacy_npc.cli.candidates import candidates, jackknife
 from spacy_npc.cli.combine import combine
-from spacy_npc.cli.combiner_workflow import (
-    assemble,
-    collect,
-    compare,
-    jackknife,
-    train_combiner,
-)
 from spacy_npc.cli.compiling import compile_ahead
 from spacy_npc.cli.convert import convert
 from spacy_npc.cli.draw import draw
 from spacy_npc.cli.evaluate import evaluate
-from spacy_npc.cli.fine_tune import fine_tune
-from spacy_npc.cli.fit import fit, write_config
+from spacy_npc.cli.fit import fine_tune, fit, write_config
 from spacy_npc.cli.inspect import inspect
 from spacy_npc.cli.measure import measure
 from spacy_npc.cli.parse import parse
@@ -34,7 +27,6 @@ from spacy_npc.cli.raw_text import label, transformer_vectors, vectors
 from spacy_npc.cli.report import report
 from spacy_npc.cli.search import search
 from spacy_npc.cli.tune import tune
-from spacy_npc.cli.workflow import workflow
 from spacy_npc.errors import NpcError, NpcWarning, set_command_running
 
 # The statuses that a shell reports for a program that the signal ended.
@@ -68,10 +60,11 @@ _GROUPS: dict[str, dict[str, tuple[Any, str]]] = {
         "transformer-vectors": (transformer_vectors, "Take word vectors from a transformer."),
         "candidates": (candidates, "Collect parsers' trees to train a combiner on."),
         "jackknife": (jackknife, "Make such trees by cross-validation."),
-        "workflow": (workflow, "Run a single step of project.yml."),
+        "assemble": (assemble, "Put a combiner after trained parsers."),
     },
     "Deploying": {
         "compile": (compile_ahead, "Compile now, so that the first parse need not."),
+        "package": (package, "Build wheels of a pipeline, to install elsewhere."),
     },
 }
 
@@ -113,12 +106,7 @@ app = typer.Typer(
 )
 for title, group in _GROUPS.items():
     for name, (command, summary) in group.items():
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, short_help=summary, rich_help_panel=title)
-        else:
-            app.command(name, cls=_Command, short_help=summary, rich_help_panel=title)(command)
-for step in (train_combiner, assemble, collect, compare):
-    workflow.command()(step)
+        app.command(name, cls=_Command, short_help=summary, rich_help_panel=title)(command)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -1,4 +1,4 @@
-"""`spacy-npc candidates`: what a combiner trains on."""
+"""`spacy-npc candidates` and `jackknife`, which make what a combiner trains on."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from spacy_npc.bundled import DEFAULT_LANGUAGE
+from spacy_npc.cli.fit import Config, Folder, GpuId, HeadRules, Restart, Vectors
 from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Encoding
 from spacy_npc.errors import NpcError
@@ -31,7 +32,7 @@ def candidates(
     lang: Annotated[
         str, typer.Option(metavar="CODE", help="The language of the bundled parsers.")
     ] = DEFAULT_LANGUAGE,
-    gpu_id: Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")] = -1,
+    gpu_id: GpuId = -1,
     encoding: Encoding = None,
 ) -> None:
     """Collect members' parses of gold sentences, to train a combiner on.
@@ -46,8 +47,12 @@ def candidates(
 
     from spacy_npc.components.devices import use_device
     from spacy_npc.components.loading import bundled_parser, load_pipeline
-    from spacy_npc.training.candidate_corpus import TREES_SUFFIX
-    from spacy_npc.training.candidates import read_tree_files, run_members, write_candidates
+    from spacy_npc.training.candidates import (
+        TREES_SUFFIX,
+        read_tree_files,
+        run_members,
+        write_candidates,
+    )
 
     files = name_files(members or [])
     require_apart(files.values(), *(output / f"{name}{TREES_SUFFIX}" for name in files))
@@ -62,3 +67,32 @@ def candidates(
         (analyses[member],) = run_members(bundled_parser(lang, name), golds).values()
     write_candidates(output, golds, trees, analyses)
     print(f"{output}: {len(golds):,} sentences from {', '.join([*trees, *analyses])}")
+
+
+def jackknife(
+    corpus: Annotated[Path, typer.Argument(help="A folder that `spacy-npc prepare` wrote.")],
+    config: Config,
+    output: Folder,
+    folds: Annotated[int, typer.Option(min=0, help="Default: 5, or 2 under 1,000 trees.")] = 0,
+    steps: Annotated[
+        int, typer.Option(min=0, help="For a parser of all the trees. Default: the corpus's own.")
+    ] = 0,
+    head_rules: HeadRules = "",
+    vectors: Vectors = "",
+    restart: Restart = False,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Parse each fold of the training trees with a parser trained on the others.
+
+    Run it again to resume.
+
+    Example: spacy-npc jackknife corpus/ptb efficiency --folds 10 -o candidates/train
+    """
+    from spacy_npc.components.devices import use_device
+    from spacy_npc.training.jackknife import jackknife
+    from spacy_npc.training.plans import Plan
+
+    use_device(gpu_id)
+    plan = Plan(config=config, corpus=corpus, steps=steps, head_rules=head_rules, vectors=vectors)
+    for folder, sentences, was_done in jackknife(plan, output, folds, restart=restart):
+        print(f"{folder}: {sentences:,} sentences{' (already done)' * was_done}", flush=True)

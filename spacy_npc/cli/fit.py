@@ -1,42 +1,57 @@
-"""`spacy-npc fit` and `spacy-npc config`"""
+"""`spacy-npc fit`, `config` and `fine-tune`, and the options that all training commands share."""
 
+import json
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from spacy_npc.bundled import find_config
-from spacy_npc.cli.options import Restart
-from spacy_npc.cli.workflow import Folder, GpuId, Vectors
+from spacy_npc.cli.convert import SkipBroken
+from spacy_npc.cli.options import Encoding, Lang, Pretrained
+from spacy_npc.cli.prepare import unquoted
 from spacy_npc.errors import NpcError
 from spacy_npc.files import read_text, write_text
 
-_PARSER, _FUNCTIONS, _COMBINER = (
-    f"initialize.components.npc_{name}" for name in ("parser", "functions", "combiner")
-)
+Config = Annotated[
+    str, typer.Argument(callback=unquoted, help="A config file, or a bundled one's name.")
+]
+Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
+GpuId = Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")]
+HeadRules = Annotated[
+    str, typer.Option(callback=unquoted, help="A bundled name, or a file. Default: the corpus's.")
+]
+Restart = Annotated[
+    bool,
+    typer.Option("--restart/--resume", help="Discard the folder's work, or go on with it."),
+]
+Vectors = Annotated[
+    str, typer.Option(callback=unquoted, help="A pipeline whose word vectors to use.")
+]
 
 
 def fit(
-    config: Annotated[Path, typer.Argument(help="A config file, or a bundled one's name.")],
+    config: Config,
     output: Folder,
+    corpus: Annotated[
+        Path | None,
+        typer.Option(help="A prepared corpus. It gives the trees, language, head rules and steps."),
+    ] = None,
     train: Annotated[
         list[str] | None,
         typer.Option(
             metavar="PATH[=WEIGHT[,LIMIT][@MARK]]",
-            help="A file or folder of trees. Repeat it to mix several. Default: the config's.",
+            help="A file or folder of trees. Repeat it to mix several.",
         ),
     ] = None,
-    dev: Annotated[
-        Path | None, typer.Option(help="The trees that choose model-best. Default: the config's.")
-    ] = None,
-    steps: Annotated[int, typer.Option(min=0, help="Default: the config's.")] = 0,
+    dev: Annotated[Path | None, typer.Option(help="The trees that choose model-best.")] = None,
+    steps: Annotated[int, typer.Option(min=0, help="How many batches to train on.")] = 0,
     source: Annotated[
         str, typer.Option(help="Start from a saved pipeline, or a pretrained parser by name.")
     ] = "",
     vectors: Vectors = "",
-    head_rules: Annotated[
-        str, typer.Option(help="A bundled name, or a file. Default: the corpus's or the config's.")
-    ] = "",
+    head_rules: HeadRules = "",
     augment: Annotated[
         bool, typer.Option(help="Vary case, final stops and tokens as in everyday text.")
     ] = False,
@@ -50,50 +65,46 @@ def fit(
     ] = 0,
     gpu_id: GpuId = -1,
 ) -> None:
-    """Train from a config, on its own corpus or a mixture of trees. Run it again to resume.
+    """Train from a config. Run it again to resume.
 
-    If the dev trees lie in a prepared corpus, that gives the language and the head rules.
+    What no option gives comes from the corpus, or else from the config. Dev trees that lie in a
+    prepared corpus bring its language and head rules.
 
     \b
     Examples:
-      spacy-npc fit efficiency --train parsed --dev dev.trees -o pre
+      spacy-npc fit efficiency --corpus corpus/english -o trained
       spacy-npc fit efficiency --train gold.trees=3 --train parsed=1,50000 \\
-          --dev dev.trees --source pre/model-best --set vars.rate=0.001 -o tuned
+          --dev dev.trees --source trained/model-best --set vars.rate=0.001 -o tuned
     """
-
-    import torch
-
     from spacy_npc.components.devices import use_device
-    from spacy_npc.corpora.corpus import is_corpus, read_corpus
-    from spacy_npc.training.data.mixture import Source
-    from spacy_npc.training.loop import Run
+    from spacy_npc.training import loop
+    from spacy_npc.training.mixture import Source
     from spacy_npc.training.plans import Plan
 
-    overrides: dict[str, Any] = {"paths.dev": str(dev)} if dev else {}
-    text = read_text(find_config(config))
-    trained = next((each for each in (_PARSER, _FUNCTIONS, _COMBINER) if f"[{each}]" in text), None)
-    if dev and is_corpus(dev.parent):
-        corpus = read_corpus(dev.parent)
-        overrides["nlp.lang"] = corpus.lang
-        if trained in (_PARSER, _FUNCTIONS):
-            overrides[f"{trained}.head_rules"] = corpus.head_rules
-    if head_rules:
-        overrides[f"{trained or _PARSER}.head_rules"] = head_rules
-    if steps:
-        overrides["vars.steps"] = steps
-    if source:
-        overrides[f"{trained or _PARSER}.source"] = source
-    if vectors:
-        overrides["initialize.vectors"] = vectors
-    overrides.update(map(_setting, settings or ()))
+    plan = Plan(
+        config=config,
+        corpus=corpus,
+        sources=[Source.parse(each) for each in train or ()],
+        dev=dev,
+        steps=steps,
+        source=source,
+        vectors=vectors,
+        head_rules=head_rules,
+        augment=augment,
+        overrides=dict(map(_setting, settings or ())),
+    )
     use_device(gpu_id)
-    sources = [Source.parse(each) for each in train or ()]
-    plan = Plan(config=config, sources=sources, overrides=overrides, augment=augment)
-    torch.set_flush_denormal(True)  # tiny gradients would otherwise slow a CPU severalfold
+    print(loop.fit(plan, output, restart=restart, workers=workers))
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals or "." not in key:
+        raise NpcError(f"--set {text} is not a setting. Write SECTION.KEY=VALUE: vars.steps=500.")
     try:
-        print(Run(plan, output, restart=restart).finish(workers))
-    finally:
-        torch.set_flush_denormal(False)  # it changes the arithmetic of the whole thread
+        return key, json.loads(value)
+    except ValueError:
+        return key, value
 
 
 def write_config(
@@ -115,13 +126,48 @@ def write_config(
         write_text(output, text)
 
 
-def _setting(text: str) -> tuple[str, Any]:
-    import srsly
+def fine_tune(
+    trees: Annotated[list[Path], typer.Argument(help="Files or folders of bracketed trees.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The new pipeline's folder.")],
+    dev: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="TREES", help="The trees to score on. Default: 15% are held out."),
+    ] = None,
+    pretrained: Pretrained = None,
+    lang: Lang = None,
+    model: Annotated[
+        str | None, typer.Option("--model", "-m", help="Start from a saved or installed pipeline.")
+    ] = None,
+    general: Annotated[
+        float, typer.Option(min=0, help="Words of general English to mix in for each of yours.")
+    ] = 1.0,
+    steps: Annotated[int | None, typer.Option(min=1, help="Default: to suit the trees.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For holding out and for training.")] = 0,
+    skip_broken: SkipBroken = False,
+    encoding: Encoding = None,
+    restart: Restart = False,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Adapt a parser to your own trees, new labels included. Run it again to resume.
 
-    key, equals, value = text.partition("=")
-    if not equals or "." not in key:
-        raise NpcError(f"--set {text} is not a setting. Write SECTION.KEY=VALUE: vars.steps=500.")
-    try:
-        return key, srsly.json_loads(value)
-    except ValueError:
-        return key, value
+    It prints F1 before and after, and how far its trees for general English have moved.
+
+    \b
+    Examples:
+      spacy-npc fine-tune corrected.trees -o my-pipeline
+      spacy-npc fine-tune train/ --dev dev.trees --pretrained fast -o my-pipeline
+    """
+    from spacy_npc.components.devices import use_device
+    from spacy_npc.corpora.treebanks import TreebankReader
+    from spacy_npc.training.fine_tuning import job
+    from spacy_npc.training.fine_tuning.outcome import summary
+
+    if not math.isfinite(general):
+        raise NpcError(f"--general is {general}. Give a number such as 0.5.")
+    use_device(gpu_id)
+    settings = job.Settings(
+        model=model, pretrained=pretrained, lang=lang, steps=steps, general=general, seed=seed
+    )
+    reader = TreebankReader(encoding, skip_broken)
+    print(summary(job.fine_tune(trees, dev or [], output, settings, reader, restart=restart)))
+    print(f"The pipeline is in {output}.")

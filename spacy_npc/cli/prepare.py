@@ -7,10 +7,14 @@ from typing import Annotated
 import typer
 
 from spacy_npc.cli.convert import SkipBroken
-from spacy_npc.cli.options import Encoding
 from spacy_npc.corpora.corpus import part_path
 from spacy_npc.corpora.treebanks import TreebankReader
 from spacy_npc.errors import NpcError
+
+
+def unquoted(value: str) -> str:
+    """Take off the quotes that `spacy project run` leaves around a variable on Windows."""
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] == '"' else value
 
 
 def prepare(
@@ -22,9 +26,12 @@ def prepare(
     ],
     # Text, not paths, since project.yml passes an empty one for none.
     source: Annotated[
-        str, typer.Option(help="The published files' folder. Without it, open ones are downloaded.")
+        str,
+        typer.Option(callback=unquoted, help="The files' folder. Default: a download."),
     ] = "",
-    lang: Annotated[str, typer.Option(help="The language. Default: the corpus's, or en.")] = "",
+    lang: Annotated[
+        str, typer.Option(callback=unquoted, help="The language. Default: the corpus's, or en.")
+    ] = "",
     exclude: Annotated[
         list[Path] | None,
         typer.Option(
@@ -37,7 +44,9 @@ def prepare(
         typer.Option("--keep-function-tags", help="For ptb, ctb and custom: keep NP-SBJ, not NP."),
     ] = False,
     skip_broken: SkipBroken = False,
-    encoding: Encoding = None,
+    encoding: Annotated[
+        str, typer.Option(callback=unquoted, help="The files' encoding, if not UTF-8.")
+    ] = "",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The folder. Default: corpus/NAME.")
     ] = None,
@@ -59,7 +68,7 @@ def prepare(
         return
     if exclude:
         raise NpcError(f"--exclude is for the corpus `text`. Leave it out for `{name}`.")
-    reader = TreebankReader(encoding, skip_broken, keep_function_tags)
+    reader = TreebankReader(encoding or None, skip_broken, keep_function_tags)
     corpus = prepare_corpus(name, files, folder, reader, lang)
     reader.warn_of_skipped()
     print(corpus.note, file=sys.stderr)

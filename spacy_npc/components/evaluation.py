@@ -25,7 +25,7 @@ def score_parses(examples: Iterable[Example], **_: Any) -> dict[str, float | Non
         warn(
             "The trees are not scored, since the reference Docs hold no gold ones. spaCy drops "
             "them under --gold-preproc, and from a DocBin made without store_user_data=True. "
-            "For gold tokens, use `spacy-npc workflow evaluate`, or spacy_npc.TreeCorpus.v1."
+            "For gold tokens, use `spacy-npc parse --from trees`, or spacy_npc.TreeCorpus.v1."
         )
     counts = sum(parts, Counts())
     scores = {

@@ -1,1 +1,2 @@
-"""The training loop, the data that it learns from, fine-tuning, and the workflows' steps."""
+"""Training: `plans.py` says what to train, `loop.py` trains it, and `resuming.py` has the one rule
+by which long jobs go on. The rest makes the data that they read, or builds on what they write."""

@@ -1,42 +1,62 @@
 """K-fold jackknifing: each training sentence is parsed by a parser that never saw its document."""
 
-import hashlib
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import NamedTuple
 
-from spacy.language import Language
-
-from spacy_npc.corpora.treebanks import tree_line
-from spacy_npc.errors import NpcError
-from spacy_npc.files import locked, read_text, replacing_folder
-from spacy_npc.io.resuming import JobRecord
+from spacy_npc.components.loading import load_pipeline
+from spacy_npc.corpora.corpus import part_path, read_corpus, write_corpus
+from spacy_npc.corpora.treebanks import Document
+from spacy_npc.errors import NpcError, warn
+from spacy_npc.files import read_text, replacing_folder
 from spacy_npc.training.candidates import run_members, write_candidates
+from spacy_npc.training.loop import fit
+from spacy_npc.training.plans import Plan, Setup
+from spacy_npc.training.resuming import Job, digest
 from spacy_npc.trees.reading import read_trees
-from spacy_npc.trees.tree import Tree
 
-Document = Sequence[Tree]
-# From training trees and a folder to work or resume in, to a trained pipeline.
-Train = Callable[[Sequence[Tree], Path], Language]
-
-_PLAN_FILE = "jackknife.json"
-_WORK_FOLDER = ".training"
-_VERSION = 1
+_RECORD, _TRAINING = "jackknife.json", ".training"
+_SMALL_CORPUS_TREES = 1000
 _BLOCKS_PER_FOLD = 8
 
 
-class Progress(NamedTuple):
-    """Reports a finished fold, and whether an earlier run had already done it."""
+def jackknife(
+    plan: Plan, output: Path, folds: int = 0, *, restart: bool = False
+) -> Iterator[tuple[Path, int, bool]]:
+    """Write a folder of candidates for each fold of the plan's corpus that `output` lacks.
 
-    folder: Path
-    sentences: int
-    was_done: bool
+    Yields each fold's folder, its number of sentences, and whether an earlier run had done it.
+    """
+    assert plan.corpus is not None
+    corpus, dev = read_corpus(plan.corpus), read_trees(part_path(plan.corpus, "dev"))
+    folds = folds or (2 if corpus.parts["train"] < _SMALL_CORPUS_TREES else 5)
+    documents = read_documents(part_path(plan.corpus, "train"), folds)
+    places = assign_folds(documents, folds)
+    # Each parser makes as many passes over its trees as the plan makes over them all.
+    plan = replace(plan, steps=max((plan.steps or corpus.steps) * (folds - 1) // folds, 1))
+    recipe = digest(Setup(plan).recipe(), places, list(map(len, documents)))
+    with Job(output, _RECORD, ("fold-*", _TRAINING), recipe).claimed(restart) as job:
+        job.begin()
+        for fold in range(folds):
+            held_out = [tree for at, each in zip(places, documents) if at == fold for tree in each]
+            folder = output / f"fold-{fold + 1:0{len(str(folds))}}"
+            if not (was_done := folder.is_dir()):
+                work = output / _TRAINING / folder.name
+                others = [each for at, each in zip(places, documents) if at != fold]
+                sizes = {"train": sum(map(len, others)), "dev": len(dev)}
+                write_corpus(work, replace(corpus, parts=sizes), {"train": others, "dev": [dev]})
+                nlp = load_pipeline(fit(replace(plan, corpus=work), work))
+                with replacing_folder(folder) as new:
+                    write_candidates(new, held_out, {}, run_members(nlp, held_out))
+                shutil.rmtree(output / _TRAINING)
+            yield folder, len(held_out), was_done
+        job.finish()
 
 
-def read_documents(path: Path, folds: int) -> tuple[list[Document], bool]:
-    """Read `NAME.trees` by document, and tell whether those are real documents.
+def read_documents(path: Path, folds: int) -> list[Document]:
+    """Read `NAME.trees` by document.
 
     `NAME.documents` has each one's number of trees. Without it, or with too few documents, long
     runs of sentences stand in.
@@ -49,14 +69,12 @@ def read_documents(path: Path, folds: int) -> tuple[list[Document], bool]:
             f"{listing} does not add up to the {len(trees)} trees of {path.name}. Write each "
             "document's number of trees on a line, or prepare the corpus again."
         )
-    are_real = sum(map(bool, sizes)) >= folds
-    blocks = max(folds, 1) * _BLOCKS_PER_FOLD
-    edges = (
-        [0, *accumulate(sizes)]
-        if are_real
-        else [len(trees) * n // blocks for n in range(blocks + 1)]
-    )
-    return [trees[start:end] for start, end in pairwise(edges) if start < end], are_real
+    edges = [0, *accumulate(sizes)]
+    if sum(map(bool, sizes)) < folds:
+        warn(f"{path} has fewer documents than folds, so runs of sentences stand in for them.")
+        blocks = folds * _BLOCKS_PER_FOLD
+        edges = [len(trees) * n // blocks for n in range(blocks + 1)]
+    return [trees[start:end] for start, end in pairwise(edges) if start < end]
 
 
 def assign_folds(documents: Sequence[Document], folds: int) -> list[int]:
@@ -72,50 +90,3 @@ def assign_folds(documents: Sequence[Document], folds: int) -> list[int]:
         assigned.append(words.index(min(words)))
         words[assigned[-1]] += sum(map(len, document))
     return assigned
-
-
-def jackknife(
-    documents: Sequence[Document],
-    folds: int,
-    output: Path,
-    train: Train,
-    *,
-    recipe: str,
-    restart: bool = False,
-) -> Iterator[Progress]:
-    """Write a folder of candidates for each fold that `output` lacks.
-
-    `recipe` is whatever decides what `train` does. Folds made from other trees or by another
-    recipe are an error, or with `restart` are removed.
-    """
-    placed = [
-        (fold, tree)
-        for fold, each in zip(assign_folds(documents, folds), documents)
-        for tree in each
-    ]
-    described = recipe + "".join(f"{fold}{tree_line(tree)}" for fold, tree in placed)
-    digest = hashlib.sha256(described.encode()).hexdigest()
-    with locked(output):
-        _claim(output, {"folds": folds, "sha256": digest}, restart)
-        for fold in range(folds):
-            held_out = [tree for place, tree in placed if place == fold]
-            folder = output / f"fold-{fold + 1:0{len(str(folds))}}"
-            was_done = folder.is_dir()
-            if not was_done:
-                work = output / _WORK_FOLDER
-                work.mkdir(exist_ok=True)
-                nlp = train([tree for place, tree in placed if place != fold], work)
-                analyses = run_members(nlp, held_out)
-                with replacing_folder(folder) as part:
-                    write_candidates(part, held_out, {}, analyses)
-                shutil.rmtree(work)
-            yield Progress(folder, len(held_out), was_done)
-
-
-def _claim(output: Path, plan: dict[str, object], restart: bool) -> None:
-    record = JobRecord(output / _PLAN_FILE, _VERSION, "folds", "trees")
-    done = list(output.glob("fold-*"))
-    if not record.resume(plan, has_work=lambda _: bool(done), restart=restart):
-        for folder in [*done, *output.glob(_WORK_FOLDER)]:
-            shutil.rmtree(folder)
-        record.write(plan)

@@ -1,13 +1,18 @@
 """The training loop. It follows a spaCy config as `spacy train` does, and it resumes."""
 
+import json
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from itertools import islice, repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import safetensors.torch
+import torch
 from spacy.training.loop import (
     create_before_to_disk_callback,
     create_evaluation_callback,
@@ -20,142 +25,112 @@ from tqdm import tqdm
 from spacy_npc.components.loading import require_room_for_pipeline, save_pipeline
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import locked, recover_folder
-from spacy_npc.training.checkpoints import (
-    Progress,
-    claim_checkpoint,
-    load_checkpoint,
-    save_checkpoint,
-)
-from spacy_npc.training.data.batches import Batch, Batches, require_workers_suit
+from spacy_npc.files import replacing_folder
+from spacy_npc.models.torch_layer import ModuleShim, shims_in
+from spacy_npc.training.batches import Batch, Batches, require_workers_suit
 from spacy_npc.training.plans import Plan, Setup
+from spacy_npc.training.resuming import Job
 
-BEST, LAST, _CHECKPOINT = "model-best", "model-last", "checkpoint"
+BEST, LAST, RECORD = "model-best", "model-last", "checkpoint/progress.json"
+_STATE = "checkpoint/state"
+WORK = (BEST, LAST, _STATE, "checkpoint/[!.]*")
 _CONSOLE = {"@loggers": "spacy.ConsoleLogger.v1"}
+_SCORE_NAMES = {"parse_f": "F1", "parse_exact": "exact", "parse_tag_acc": "tags"}
 
 
-class Evaluation(NamedTuple):
-    """The scores on dev after some step, and the training loss since the last evaluation."""
+def fit(plan: Plan, output: Path, *, restart: bool = False, workers: int = 0) -> Path:
+    """Train in the folder `output`, or go on with the run there. Return the best model's path."""
+    setup = Setup(plan)
+    replaced = [output.resolve() / name for name in (BEST, LAST, "checkpoint")]
+    for path in setup.inputs():
+        if any(map(path.resolve().is_relative_to, replaced)):
+            raise NpcError(f"The run would replace {path}, its input. Choose another folder.")
+    for name in (BEST, LAST):
+        require_room_for_pipeline(output / name)
+    with Job(output, RECORD, WORK, setup.recipe()).claimed(restart) as job:
+        Run(setup, job).train(workers)
+    return output / BEST
 
-    step: int
-    loss: float
-    scores: dict[str, Any]
 
-    def __str__(self) -> str:
-        names = {"parse_f": "F1", "parse_exact": "exact", "parse_tag_acc": "tags"}
-        own = [key for key in self.scores if not key.startswith(("speed", "token_"))]
-        shown = [key for key in names if self.scores.get(key) is not None] or [
-            key for key in own if isinstance(self.scores[key], float)
-        ]
-        scores = ", ".join(f"{names.get(key, key)} {100 * self.scores[key]:.2f}" for key in shown)
-        return f"Step {self.step:,}: loss {self.loss:.1f}, dev {scores}"
+@dataclass
+class _Progress:
+    """How far a run has come. The next batch is number `batch` of block `block`."""
+
+    step: int = 0
+    block: int = 0
+    batch: int = 0
+    best_score: float = -1.0
+    best_step: int = 0
 
 
 class Run:
-    """A training run, which keeps its models and its checkpoint in the folder `output`.
+    """A training run, which keeps its models and its checkpoint in the folder of a claimed job."""
 
-    Making one checks the plan and the folder, and trains nothing. If the folder holds an unfinished
-    run of the same plan, training goes on from there. Another plan's work is an error unless
-    `restart` is set, and so is a folder in which another run is training now. A caller that keeps
-    its own record of the folder sets `is_claimed`, and the plans are then not compared.
-
-        best = Run(Plan(config=Path("efficiency"), sources=sources), Path("out")).finish()
-    """
-
-    def __init__(
-        self, plan: Plan, output: Path, *, restart: bool = False, is_claimed: bool = False
-    ) -> None:
-        self._setup, self.output = Setup(plan), output
-        self.nlp, self._training = self._setup.nlp, self._setup.training
-        self.steps: int = self._training["max_steps"]
+    def __init__(self, setup: Setup, job: Job, checkpoint_seconds: float = 300) -> None:
+        self._setup, self._job, self._checkpoint_seconds = setup, job, checkpoint_seconds
+        self.nlp, self._training = setup.nlp, setup.training
         self._optimizer = self._training["optimizer"]
         self._frozen = self._training["frozen_components"]
-        if self._training["gpu_allocator"] and get_current_ops().device_type == "gpu":
-            set_gpu_allocator(self._training["gpu_allocator"])
-        self._require_room()
-        self._recipe, self._restart = None if is_claimed else self._setup.digest(), restart
-        with locked(output):
-            self.progress = self._saved_progress()
+        self._state = job.folder / _STATE
+        self.progress = _Progress()
 
-    def _saved_progress(self) -> Progress:
-        """Read how far earlier runs came. The caller holds the folder's lock."""
-        for name in (BEST, LAST, _CHECKPOINT):
-            recover_folder(self.output / name)
-        has_model = any((self.output / name).exists() for name in (BEST, LAST))
-        return claim_checkpoint(
-            self.output / _CHECKPOINT, self._recipe, has_model=has_model, restart=self._restart
-        )
-
-    def _require_room(self) -> None:
-        """Check that saving will destroy nothing, before there is any training to lose."""
-        replaced = [self.output.resolve() / name for name in (BEST, LAST, _CHECKPOINT)]
-        for path in self._setup.inputs():
-            if any(map(Path(path).resolve().is_relative_to, replaced)):
-                raise NpcError(f"The run would replace {path}, its input. Choose another folder.")
-        for name in (BEST, LAST):
-            require_room_for_pipeline(self.output / name)
-
-    def finish(self, workers: int = 0) -> Path:
-        """Train to the end, report progress on standard error, and return the best model's path."""
-        if self.progress.step:
-            total = f" of {self.steps:,}" if self.steps else ""
-            print(f"{self.progress.step:,}{total} steps were done.", file=sys.stderr)
-        for evaluation in self.train(workers=workers):
-            if not self._has_own_logger:
-                tqdm.write(str(evaluation), sys.stderr)
-        if reasons := self._setup.stream.left_out():
-            warn(f"Training trees left out: {', '.join(reasons)}.")
-        return self.output / BEST
-
-    def train(self, checkpoint_seconds: float = 300, workers: int = 0) -> Iterator[Evaluation]:
-        """Train for the steps that remain, and give each evaluation on dev once it is saved."""
-        with locked(self.output):
-            self.progress = self._saved_progress()  # another run may have come and gone
-            yield from self._train(checkpoint_seconds, workers)
-
-    def _train(self, checkpoint_seconds: float, workers: int) -> Iterator[Evaluation]:
-        progress, training = self.progress, self._training
-        if progress.is_finished or 0 < self.steps <= progress.step:
+    def train(self, workers: int = 0) -> None:
+        """Train for the steps that remain, and report on standard error."""
+        training = self._training
+        if self._job.is_finished:
+            tell(f"The training in {self._job.folder} is already done.")
             return
         if workers:
             require_workers_suit(self.nlp)
-        dev = self._setup.corpus(training["dev_corpus"])
+        if training["gpu_allocator"] and get_current_ops().device_type == "gpu":
+            set_gpu_allocator(training["gpu_allocator"])
+        dev = self._setup.reader(training["dev_corpus"])
         next(iter(dev(self.nlp)))  # a missing dev set should not wait for the first evaluation
         evaluate = create_evaluation_callback(self.nlp, dev, training["score_weights"])
-        self._start()
-        rate = training["dropout"]
-        dropouts = islice(repeat(rate) if isinstance(rate, float) else rate, progress.step, None)
-        saved_at, losses = time.monotonic(), dict[str, float]()
-        bar = tqdm(desc="Training", total=self.steps or None, initial=progress.step, disable=None)
-        with bar, self._logging() as log:
-            for (batch, epoch, is_final), dropout in zip(self._batches(workers), dropouts):
-                self._update(batch, epoch, dropout, losses)
-                bar.update()
-                progress.is_finished = is_final or progress.step == self.steps
-                is_due = progress.is_finished or progress.step % training["eval_frequency"] == 0
-                score, scores = self._evaluate_and_save(evaluate) if is_due else (None, {})
-                if is_due or time.monotonic() - saved_at > checkpoint_seconds:
-                    state = None if progress.is_finished else (self.nlp, self._optimizer)
-                    save_checkpoint(self.output / _CHECKPOINT, progress, state)
-                    saved_at = time.monotonic()
-                log(batch, epoch, losses, score, scores)
-                if is_due:
-                    yield Evaluation(progress.step, sum(losses.values()), scores)
-                    losses = {}
-                if progress.is_finished:
-                    return
+        if not self._job.is_new and self._state.is_dir():
+            self._load_checkpoint()
+        else:
+            self._initialize()
+        self._job.begin()
+        torch.set_flush_denormal(True)  # tiny gradients would otherwise slow a CPU severalfold
+        try:
+            self._loop(evaluate, workers)
+        finally:
+            torch.set_flush_denormal(False)
+        self._job.finish()
+        shutil.rmtree(self._state, ignore_errors=True)
+        if reasons := self._setup.stream.left_out():
+            warn(f"Training trees left out: {', '.join(reasons)}.")
 
-    def _start(self) -> None:
-        """Load the checkpoint, or initialise the pipeline if this is the first step."""
-        nlp, checkpoint = self.nlp, self.output / _CHECKPOINT
-        if self.progress.step:
-            load_checkpoint(checkpoint, self.progress, nlp, self._optimizer)
-            return
+    def _initialize(self) -> None:
+        nlp = self.nlp
         fix_random_seed(self._setup.seed)
         kept = {*self._frozen, *get_sourced_components(self._setup.written)}
         with nlp.select_pipes(disable=sorted(kept)):
             nlp.initialize(lambda: self._setup.stream.sample(nlp), sgd=self._optimizer)
-        save_checkpoint(checkpoint, self.progress, None)  # marks the folder as ours
+
+    def _loop(self, evaluate: Callable[[], Any], workers: int) -> None:
+        progress, training = self.progress, self._training
+        rate, steps, patience = training["dropout"], training["max_steps"], training["patience"]
+        dropouts = islice(repeat(rate) if isinstance(rate, float) else rate, progress.step, None)
+        saved_at, losses = time.monotonic(), dict[str, float]()
+        bar = tqdm(desc="Training", total=steps or None, initial=progress.step, disable=None)
+        with bar, self._logging() as log:
+            for (batch, epoch, is_final), dropout in zip(self._batches(workers), dropouts):
+                self._update(batch, epoch, dropout, losses)
+                bar.update()
+                is_final |= progress.step == steps
+                is_due = is_final or progress.step % training["eval_frequency"] == 0
+                score, scores = self._evaluate(evaluate) if is_due else (None, {})
+                log(batch, epoch, losses, score, scores)
+                if is_final or (is_due and 0 < patience <= progress.step - progress.best_step):
+                    break
+                if is_due:
+                    losses = {}
+                if is_due or time.monotonic() - saved_at > self._checkpoint_seconds:
+                    self._save_checkpoint()
+                    saved_at = time.monotonic()
+        self._save_model(LAST)
 
     def _batches(self, workers: int) -> Iterator[tuple[Batch, int, bool]]:
         """Yield each remaining batch with its epoch, and whether `max_epochs` makes it the last."""
@@ -190,40 +165,58 @@ class Run:
         self._optimizer.step_schedules()
         self.progress.step += 1
 
-    def _evaluate_and_save(self, evaluate: Callable[[], Any]) -> tuple[float, dict[str, Any]]:
-        progress, patience = self.progress, self._training["patience"]
-        before_to_disk = create_before_to_disk_callback(self._training["before_to_disk"])
+    def _evaluate(self, evaluate: Callable[[], Any]) -> tuple[float, dict[str, Any]]:
+        """Score the pipeline on dev, and save it if it is the best so far."""
+        progress = self.progress
         with self.nlp.use_params(self._optimizer.averages):
             score, scores = evaluate()
-            self.nlp.meta["performance"] = scores
-            last: Any = self.nlp.pipeline[-1][1]
-            if isinstance(last, ShiftReduceParser):
-                last.strength = scores.get("parse_f")
-            is_best = score >= progress.best_score
-            if score > progress.best_score or progress.best_step is None:
-                progress.best_step = progress.step
-            progress.best_score = max(score, progress.best_score)
-            progress.is_finished |= 0 < patience <= progress.step - progress.best_step
-            for name in [BEST] * is_best + [LAST] * progress.is_finished:
-                save_pipeline(before_to_disk(self.nlp), self.output / name)
+        self.nlp.meta["performance"] = scores
+        last: Any = self.nlp.pipeline[-1][1]
+        if isinstance(last, ShiftReduceParser):
+            last.strength = scores.get("parse_f")
+        if score >= progress.best_score:
+            self._save_model(BEST)
+        if score > progress.best_score:
+            progress.best_score, progress.best_step = score, progress.step
         return score, scores
 
-    @property
-    def _has_own_logger(self) -> bool:
-        """Tell whether the config names a logger other than spaCy's default.
+    def _save_model(self, name: str) -> None:
+        before_to_disk = create_before_to_disk_callback(self._training["before_to_disk"])
+        with self.nlp.use_params(self._optimizer.averages):
+            save_pipeline(before_to_disk(self.nlp), self._job.folder / name)
 
-        We print our own lines in place of the default's table, which would garble the progress bar.
-        """
-        return self._setup.written["training"].get("logger", _CONSOLE) != _CONSOLE
+    def _save_checkpoint(self) -> None:
+        with replacing_folder(self._state) as new:
+            (new / "position.json").write_text(json.dumps(asdict(self.progress)))
+            self.nlp.to_disk(new / "pipeline")
+            for name, shim in self._shims().items():
+                safetensors.torch.save_file(shim.learner.state(self._optimizer), new / name)
+
+    def _load_checkpoint(self) -> None:
+        """Restore the whole state, but for the momentum of Thinc's own layers, as in a tok2vec."""
+        self.progress = _Progress(**json.loads((self._state / "position.json").read_bytes()))
+        self.nlp.from_disk(self._state / "pipeline")
+        for name, shim in self._shims().items():
+            state = safetensors.torch.load_file(self._state / name)
+            shim.learner.restore(state, self._optimizer)
+        for _ in range(self.progress.step):
+            self._optimizer.step_schedules()
+        tell(f"Resuming after {self.progress.step:,} steps.")
+
+    def _shims(self) -> dict[str, ModuleShim]:
+        """Return the torch layers, by the name of the file that holds each one's state."""
+        models = (getattr(pipe, "model", None) for _, pipe in self.nlp.pipeline)
+        shims = (shim for model in models if isinstance(model, Model) for shim in shims_in(model))
+        return {f"optimizer-{number}.safetensors": shim for number, shim in enumerate(shims)}
 
     @contextmanager
     def _logging(self) -> Iterator[Callable[..., None]]:
         """Give a function that reports each step to the config's logger, as `spacy train` does."""
-        if not self._has_own_logger:
-            yield lambda *_: None
-            return
-        with self.nlp.select_pipes(disable=self._frozen):
-            log_step, finalize = self._training["logger"](self.nlp, sys.stderr, sys.stderr)
+        # The default logger's table would garble the progress bar.
+        log_step, finalize = _print_evaluation, lambda: None
+        if self._setup.written["training"].get("logger", _CONSOLE) != _CONSOLE:
+            with self.nlp.select_pipes(disable=self._frozen):
+                log_step, finalize = self._training["logger"](self.nlp, sys.stderr, sys.stderr)
         started, totals = time.monotonic(), dict[str, Any](words=0, checkpoints=[])
 
         def log(batch: Batch, epoch: int, losses: dict, score: float | None, scores: dict) -> None:
@@ -239,3 +232,17 @@ class Run:
             yield log
         finally:
             finalize()
+
+
+def _print_evaluation(info: dict[str, Any] | None) -> None:
+    if info is not None:
+        scores = {key: v for key, v in info["other_scores"].items() if isinstance(v, float)}
+        own = [key for key in scores if not key.startswith(("speed", "token_"))]
+        shown = [key for key in _SCORE_NAMES if key in scores] or own
+        listed = ", ".join(f"{_SCORE_NAMES.get(key, key)} {100 * scores[key]:.2f}" for key in shown)
+        tell(f"Step {info['step']:,}: loss {sum(info['losses'].values()):.1f}, dev {listed}")
+
+
+def tell(message: str) -> None:
+    """Print a line of progress, above any progress bar."""
+    tqdm.write(message, sys.stderr)

@@ -1,7 +1,6 @@
 """Describe a training run, and load the pipeline, settings and data that it needs."""
 
-import hashlib
-import json
+import inspect
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,48 +11,75 @@ from spacy.schemas import ConfigSchemaTraining
 from spacy.util import (
     dict_to_dot,
     dot_to_object,
+    get_sourced_components,
     load_config,
     load_model_from_config,
     registry,
     resolve_dot_names,
 )
-from thinc.api import ConfigValidationError
+from thinc.api import Config, ConfigValidationError
 
 from spacy_npc.bundled import find_config
 from spacy_npc.components.loading import blank_pipeline
+from spacy_npc.corpora.corpus import is_corpus, part_path, read_corpus
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import checksum
-from spacy_npc.training.data.augmenting import EverydayVariants
-from spacy_npc.training.data.mixture import Source
-from spacy_npc.training.data.streams import Epochs, Stream, TreeMixture
+from spacy_npc.training.augmenting import EverydayVariants
+from spacy_npc.training.batches import Epochs
+from spacy_npc.training.mixture import Source, TreeMixture
+from spacy_npc.training.resuming import digest
 
-_NAMES_INPUT = re.compile(r"^paths\.|\.(?:source|vectors|head_rules|transformer)$")
+_NAMES_INPUT = re.compile(r"\.(?:path|source|vectors|head_rules)$")
 _MIXTURE = "spacy_npc.TreeMixture.v1"
-_PLAIN_CORPORA = ("spacy_npc.TreeCorpus.v1", "spacy.Corpus.v1", _MIXTURE)
+_MIXABLE_READERS = ("spacy_npc.TreeCorpus.v1", "spacy.Corpus.v1", _MIXTURE)
+# For a prepared corpus: the share of its steps, and the number of evaluations. A combiner needs
+# fewer steps than a parser, and takes longer to score.
+_PACES, _USUAL_PACE = {"spacy_npc.CandidateCorpus.v1": (0.5, 3)}, (1.0, 12)
+_FEWEST_STEPS_BETWEEN = 25
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """What to train: a config, `overrides` as for `spacy train`, and other trees as `sources`."""
+    """What to train: a config, and the options of `fit`. What is left empty is the config's.
 
-    config: Path
-    overrides: Mapping[str, Any] = field(default_factory=dict)
+    A prepared `corpus` gives the trees, the language, the head rules and the steps. `overrides`
+    are as for `spacy train`, and have the last word.
+    """
+
+    config: str | Path
+    corpus: Path | None = None
     sources: Sequence[Source] = ()
+    dev: Path | None = None
+    steps: int = 0
+    source: str = ""
+    vectors: str = ""
+    head_rules: str = ""
     augment: bool = False
+    overrides: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Setup:
-    """A loaded plan, with its uninitialised `nlp` and its resolved [training] section."""
+    """A loaded plan, with its uninitialised `nlp`, its [training] section and its `stream`."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self._overrides = plan, dict(plan.overrides)
+        self.plan, self._sources = plan, plan.sources
+        beside_dev = plan.dev.parent if plan.dev and is_corpus(plan.dev.parent) else None
+        self._corpus = read_corpus(folder) if (folder := plan.corpus or beside_dev) else None
         try:
-            self._load()
+            path = find_config(plan.config)
+            self.written = load_config(path, self._overrides(load_config(path)))
+            blank_pipeline(self.written.interpolate()["nlp"]["lang"])  # explains a wrong language
+            self.nlp = load_model_from_config(self.written, auto_fill=True)
+            self._set_start()
+            self.config = self.nlp.config.interpolate()
+            # A saved pipeline's `create_optimizer` would fail on variables such as ${vars.rate}.
+            self.nlp.config["training"]["optimizer"] = self.config["training"]["optimizer"]
+            self.training = registry.resolve(self.config["training"], schema=ConfigSchemaTraining)
+            self.seed: int = self.training["seed"] or 0
+            self.stream = self._stream()
         except ConfigValidationError as error:
             cause = " ".join(str(error).split())[:400]
             raise NpcError(f"{plan.config}: {cause} Correct the config or the overrides.") from None
-        self.seed: int = self.training["seed"] or 0
-        self.stream = self._stream()
         if not any(self.training[key] > 0 for key in ("max_steps", "max_epochs", "patience")):
             raise NpcError(f"{plan.config} never stops. Set training.max_steps.")
         if self.training["max_epochs"] < 0 and isinstance(self.stream, Epochs):
@@ -62,55 +88,86 @@ class Setup:
                 f"Read it with {_MIXTURE}, or use `spacy train`."
             )
 
-    def _load(self) -> None:
-        path = find_config(self.plan.config)
-        self.written = load_config(path, self._overrides)
-        self._corpus_kind = (
-            self.written.get("corpora", {}).get("train", {}).get("@readers", _MIXTURE)
-        )
-        if self.plan.sources and self._corpus_kind not in _PLAIN_CORPORA:
-            if len(self.plan.sources) > 1 or self.plan.augment:
-                raise NpcError(f"{self._corpus_kind} reads one path as it is. Give --train once.")
-            self._overrides["paths.train"] = str(self.plan.sources[0].path)
-            self.written = load_config(path, self._overrides)
-        # Without the defaults, which another release may add to.
-        self._described = json.dumps(self.written, sort_keys=True)
-        blank_pipeline(self.written.interpolate()["nlp"]["lang"])
-        self.nlp = load_model_from_config(self.written, auto_fill=True)
-        self.config = self.nlp.config.interpolate()
-        self.training = registry.resolve(self.config["training"], schema=ConfigSchemaTraining)
+    def _overrides(self, config: Config) -> dict[str, Any]:
+        """Turn the plan's options into settings of this config."""
+        plan, corpus, steps = self.plan, self._corpus, self.plan.steps
+        reader = config.get("corpora", {}).get("train", {}).get("@readers", _MIXTURE)
+        found: dict[str, Any] = {"paths.dev": plan.dev, "initialize.vectors": plan.vectors}
+        found["nlp.lang"] = corpus and corpus.lang
 
-    def _stream(self) -> Stream:
+        def set_variable(name: str, key: str, value: int) -> None:
+            found[f"vars.{name}" if name in config.get("vars", ()) else key] = value
+
+        if plan.corpus and corpus:
+            share, evaluations = _PACES.get(reader, _USUAL_PACE)
+            steps = steps or max(int(share * corpus.steps), 1)
+            between = max(steps // evaluations, min(steps, _FEWEST_STEPS_BETWEEN))
+            set_variable("eval_frequency", "training.eval_frequency", between)
+            found["paths.dev"] = plan.dev or part_path(plan.corpus, "dev")
+            if not plan.sources and reader == _MIXTURE:
+                self._sources = [Source(part_path(plan.corpus, "train"))]
+            elif not plan.sources:
+                found["paths.train"] = part_path(plan.corpus, "train")
+        set_variable("steps", "training.max_steps", steps)
+        if plan.sources and reader not in _MIXABLE_READERS:
+            if len(plan.sources) > 1 or plan.augment:
+                raise NpcError(f"{reader} reads one path as it is. Give --train once.")
+            found["paths.train"], self._sources = plan.sources[0].path, ()
+        given = {key: str(v) if isinstance(v, Path) else v for key, v in found.items() if v}
+        return given | dict(plan.overrides)
+
+    def _set_start(self) -> None:
+        """Give `source` and `head_rules` to the first trained component that takes each."""
+        plan, config = self.plan, self.nlp.config
+        kept = {*config["training"]["frozen_components"], *get_sourced_components(self.written)}
+        trained = {n: getattr(p, "initialize", None) for n, p in self.nlp.pipeline if n not in kept}
+        defaults = {"source": "", "head_rules": self._corpus.head_rules if self._corpus else ""}
+        for key, default in defaults.items():
+            value = getattr(plan, key)
+            takers = [n for n, f in trained.items() if f and key in inspect.signature(f).parameters]
+            if value and not takers:
+                option = key.replace("_", "-")
+                raise NpcError(f"{plan.config} trains nothing that takes --{option}. Leave it out.")
+            for name in takers[:1] if value or default else ():
+                if f"initialize.components.{name}.{key}" not in plan.overrides:
+                    config["initialize"]["components"].setdefault(name, {})[key] = value or default
+
+    def _stream(self) -> TreeMixture | Epochs:
         name = self.training["train_corpus"]
-        if self.plan.sources and self._corpus_kind in _PLAIN_CORPORA:
-            given = dot_to_object(self.config, name)
-            if given.get("limit"):
-                warn(f"--train replaces {name} and its limit. Write PATH=WEIGHT,LIMIT for one.")
-            kept = {key: given[key] for key in ("max_length", "sample_trees") if given.get(key)}
-            own = registry.resolve({"augmenter": given.get("augmenter")})["augmenter"]
-            augmenter = EverydayVariants() if self.plan.augment else own
-            return TreeMixture(self.plan.sources, seed=self.seed, augmenter=augmenter, **kept)
-        if self.plan.augment:
-            raise NpcError("--augment needs --train. Or name the augmenter in the config.")
-        corpus = self.corpus(name)
-        return corpus if isinstance(corpus, TreeMixture) else Epochs(corpus)
+        if not self._sources:
+            if self.plan.augment:
+                raise NpcError("--augment needs --train. Or name the augmenter in the config.")
+            corpus = self.reader(name)
+            return corpus if isinstance(corpus, TreeMixture) else Epochs(corpus)
+        given = dot_to_object(self.config, name)
+        if given.get("limit"):
+            warn(f"--train replaces {name} and its limit. Write PATH=WEIGHT,LIMIT for one.")
+        kept = {key: given[key] for key in ("max_length", "sample_trees") if given.get(key)}
+        own = registry.resolve({"augmenter": given.get("augmenter")})["augmenter"]
+        augmenter = EverydayVariants() if self.plan.augment else own
+        return TreeMixture(self._sources, seed=self.seed, augmenter=augmenter, **kept)
 
-    def corpus(self, name: str) -> Any:
+    def reader(self, name: str) -> Any:
         return resolve_dot_names(self.config, [name])[0]
 
-    def inputs(self) -> list[str]:
-        """List the files and folders that the config names."""
-        return _paths(dict_to_dot(self.config))
+    def inputs(self) -> list[Path]:
+        """List the files and folders that the run reads, apart from a mixture's."""
+        named = self.config["paths"].values()
+        unread = ("paths.", f"{self.training['train_corpus']}." if self._sources else "paths.")
+        return [
+            Path(value)
+            for key, value in sorted(dict_to_dot(self.config).items())
+            if value and isinstance(value, str) and not key.startswith(unread)
+            if value in named or _NAMES_INPUT.search(key)
+        ]
 
-    def digest(self) -> str:
-        """Hash everything that decides the run's result, to tell whether it may be resumed."""
-        named = _paths(self._overrides) if self.plan.sources else self.inputs()
-        read = checksum(path for path in map(Path, named) if path.exists())
-        mixed = self.stream.mixture.describe() if isinstance(self.stream, TreeMixture) else None
-        described = repr([self._described, read, mixed, self.plan.augment])
-        return hashlib.sha256(described.encode()).hexdigest()
+    def recipe(self) -> str:
+        """Digest all that decides the result, but not the defaults that a release may add to.
 
-
-def _paths(settings: Mapping[str, Any]) -> list[str]:
-    named = (value for key, value in settings.items() if _NAMES_INPUT.search(key))
-    return [str(value) for value in named if value and isinstance(value, str | Path)]
+        Files count by their contents, so a run can be moved.
+        """
+        files = [path for path in self.inputs() if path.exists()]
+        settings = dict_to_dot({**self.written, "start": self.config["initialize"]["components"]})
+        kept = {key: value for key, value in settings.items() if Path(str(value)) not in files}
+        mixed = self.stream.describe() if isinstance(self.stream, TreeMixture) else None
+        return digest(kept, checksum(files), mixed, self.plan.augment)

@@ -13,11 +13,7 @@ import spacy_npc
 from spacy_npc.cli.app import app
 
 GROUP = get_command(app)
-COMMANDS = [[]] + [
-    [name, *inner]
-    for name, command in GROUP.commands.items()
-    for inner in [[], *([each] for each in getattr(command, "commands", ()))]
-]
+COMMANDS = [[], *([name] for name in GROUP.commands)]
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=" ".join)

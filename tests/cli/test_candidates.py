@@ -1,7 +1,7 @@
 import pytest
 import spacy
 
-from spacy_npc.training.candidate_corpus import read_candidates
+from spacy_npc.training.candidates import read_candidates
 
 GOLD = "(S (NP (NNS Owls)) (VP (VBP hunt)))\n(S (VP (VB Go) (ADVP (RB home))))\n"
 

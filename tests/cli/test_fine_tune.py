@@ -1,16 +1,15 @@
 import json
 import shutil
 from itertools import product
-from unittest.mock import Mock
 
 import pytest
 import spacy
 import torch
 
 from spacy_npc.models.torch_layer import shim_of
+from spacy_npc.training.fine_tuning import general, job, recipe
 from spacy_npc.training.loop import Run
-from spacy_npc.training.tree_corpus import example_of
-from spacy_npc.training.tuning import general, job, recipe, start
+from spacy_npc.training.readers import example_of
 from spacy_npc.trees.reading import parse_tree
 
 NOUNS = ("bone", "cell", "gene", "skin", "nerve", "blood")
@@ -95,7 +94,7 @@ def test_it_says_when_nothing_was_gained_and_never_learns_a_dev_tree(tune, tmp_p
     assert "3 also among the dev trees" in out
 
 
-@pytest.mark.parametrize("stage", ["general_sentences", "save_pipeline"])
+@pytest.mark.parametrize("stage", ["general_sentences", "save_finished"])
 def test_a_second_run_is_refused_and_the_first_goes_on(tune, tmp_path, monkeypatch, stage):
     proceed, second = getattr(job, stage), []
 
@@ -123,38 +122,17 @@ def test_it_resumes_and_replaces_nothing_unasked(tune, tmp_path, monkeypatch):
     monkeypatch.setattr(Run, "_update", interrupted)
     assert tune(steps=30, trees=tmp_path / "mine.trees").code == 130
     assert not (tmp_path / "out").exists()
-    assert "other trees or settings" in tune(steps=31).err
+    assert "--restart" in tune(steps=31).err
     finished = tune(steps=30)
     assert steps == [*range(14), *range(10, 30)]
     assert tree_of("out") == TUNED
     again = tune(steps=30)
     assert (again.out, len(steps)) == (finished.out, 34)
-    assert "holds another pipeline" in tune().err
-    assert tune("--overwrite").code == 0
-
-
-def test_a_job_goes_on_from_its_own_start_when_an_upgrade_replaces_the_bundled_one(
-    tune, tiny, tmp_path, monkeypatch
-):
-    def shifted(*_):
-        nlp = spacy.load(tiny)
-        shim_of(nlp.get_pipe("npc_parser").model.layers[-1]).module.symbols.data += 1
-        return nlp
-
-    def scorer(folder):
-        return spacy.load(folder).get_pipe("npc_parser").model.layers[-1].to_bytes()
-
-    monkeypatch.setattr(start, "_bundled", lambda *_: spacy.load(tiny))
-    assert tune(model=None, output="whole").code == 0
-    with monkeypatch.context() as patch:
-        patch.setattr(job, "save_pipeline", Mock(side_effect=KeyboardInterrupt))
-        assert tune(model=None).code == 130
-    monkeypatch.setattr(start, "_bundled", shifted)
-    shifted(None).to_disk("another")
-    assert "other trees or settings" in tune("--pretrained", "fast", model=None).err
-    assert "other trees or settings" in tune(model="another").err
-    assert "of which 2 were done" in tune(model=None).err
-    assert scorer("out") == scorer("whole")
+    assert "--restart" in tune(steps=9).err
+    steps[:] = range(9)  # so that the replacement is interrupted too, and resumed without --restart
+    assert (tune("--restart", steps=9).code, tree_of("out")) == (130, TUNED)
+    assert (tune(steps=9).code, steps[9:]) == (0, [*range(5), *range(3, 9)])
+    assert not list(tmp_path.glob("*.partial"))
 
 
 @pytest.mark.parametrize(
@@ -177,12 +155,13 @@ def test_unfit_trees_are_refused_before_anything_is_written(tune, tmp_path, tree
 
 def test_the_users_files_are_safe(tune, tiny, tmp_path):
     shutil.copytree(tiny, "start")
-    assert "would replace start" in tune("--overwrite", model="start", output="start").err
-    assert "is a file" in tune("--overwrite", output="mine.trees").err
+    assert "would replace start" in tune("--restart", model="start", output="start").err
+    assert "would replace mine.trees" in tune("--restart", output="mine.trees").err
     for folder in ("out.partial", "out"):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "notes").write_text("mine")
-        assert f"{folder} holds something other" in tune("--overwrite").err
+        refused = tune("--restart")
+        assert refused.code == 1 and folder in refused.err and "notes" in refused.err
         assert (tmp_path / folder / "notes").exists()
 
 

@@ -76,11 +76,6 @@ def test_candidates_keeps_a_gold_file(cli):
     assert Path("splits/gold.trees").read_text() == TREES
 
 
-def test_collect_keeps_a_treebank_in_folders(cli):
-    assert cli("prepare", "custom", "--source", "splits/train/a.mrg", "-o", "members/x").code == 0
-    assert_refused(cli, "workflow collect members/x members -o splits", "other than candidates")
-
-
 @pytest.mark.parametrize("is_a_pipeline", [False, True])
 def test_a_folder_with_a_config_and_other_files_is_not_replaced(cli, is_a_pipeline):
     Path("own/config.cfg").touch()

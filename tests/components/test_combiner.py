@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 
 import spacy_npc
 from spacy_npc import NpcError, NpcWarning
-from spacy_npc.training.tree_corpus import example_of
+from spacy_npc.training.readers import example_of
 from spacy_npc.trees.reading import parse_tree
 from tests.helpers import assert_covers, everything, printed
 

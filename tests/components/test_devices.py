@@ -19,7 +19,7 @@ from spacy_npc.bundled import BUNDLED_WEIGHTS
 from spacy_npc.components import devices
 from spacy_npc.components.devices import gains_from_threads
 from spacy_npc.models import torch_layer
-from spacy_npc.training.tree_corpus import example_of
+from spacy_npc.training.readers import example_of
 from tests.components import test_trainable_combiner as combiners
 from tests.components.mock_gpu import mock_gpu
 from tests.components.test_parser import MODELS

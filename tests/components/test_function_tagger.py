@@ -7,7 +7,7 @@ from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
 from spacy_npc import NpcError
-from spacy_npc.training.function_corpus import FunctionCorpus
+from spacy_npc.training.readers import FunctionCorpus
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import format_tree
 from tests.conftest import REPOSITORY

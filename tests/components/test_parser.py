@@ -15,7 +15,7 @@ from thinc.api import Adam, fix_random_seed
 from spacy_npc import NpcError, NpcWarning
 from spacy_npc.doc.building import doc_from_words
 from spacy_npc.models.optimizers import torch_optimizer
-from spacy_npc.training.tree_corpus import TreeCorpus
+from spacy_npc.training.readers import TreeCorpus
 from spacy_npc.trees.reading import parse_tree, read_trees
 from tests.conftest import REPOSITORY
 from tests.helpers import BLANK, everything, gold_doc, printed

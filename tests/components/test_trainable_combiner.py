@@ -11,7 +11,7 @@ from thinc.api import Adam
 
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.errors import NpcError, NpcWarning
-from spacy_npc.training.candidate_corpus import Row, make_example
+from spacy_npc.training.candidates import Row, make_example
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import format_tree

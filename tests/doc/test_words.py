@@ -4,7 +4,7 @@ from spacy.tokens import Doc, Span
 
 from spacy_npc import NpcWarning
 from spacy_npc.doc.words import merge_characters
-from spacy_npc.training.tree_corpus import example_of
+from spacy_npc.training.readers import example_of
 from spacy_npc.trees.reading import parse_tree
 from tests.models.test_bert import over_bert
 

@@ -7,13 +7,13 @@ import torch
 from thinc.api import Adam, fix_random_seed
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from projects.bundle.install import install_component
 from spacy_npc import NpcError
 from spacy_npc.components.analysing import SOURCE_MARK
 from spacy_npc.models.bert import Bert
 from spacy_npc.models.bert_files import FOLDER_VARIABLE, PublishedBert
 from spacy_npc.models.pieces import Splitter, without_added_spaces
 from spacy_npc.models.torch_layer import shim_of
-from spacy_npc.training.bundling import install_component
 from tests.components.test_parser import GOLD, examples_of, overfit, parse_gold
 
 

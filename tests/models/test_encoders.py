@@ -17,7 +17,7 @@ from spacy_npc.kernels.precision import HAS_AVX2
 from spacy_npc.models.compact_weights import shrink
 from spacy_npc.models.optimizers import make_adagrad
 from spacy_npc.models.torch_layer import shim_of
-from spacy_npc.training.tree_corpus import example_of
+from spacy_npc.training.readers import example_of
 from spacy_npc.trees.reading import parse_tree
 from tests.components.test_parser import GOLD, MODELS, PARSER, parse_gold
 from tests.helpers import assert_covers, everything

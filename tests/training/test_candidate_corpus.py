@@ -5,7 +5,7 @@ import pytest
 import spacy
 
 from spacy_npc.errors import NpcError
-from spacy_npc.training.candidate_corpus import read_candidates, write_analyses
+from spacy_npc.training.candidates import read_candidates, write_analyses
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
 

@@ -1,1 +1,0 @@
-"""Files and folders: finding, reading and writing them, and the versions of what jobs leave."""

@@ -1,1 +1,0 @@
-"""What a model learns from: mixed and varied trees, parsed text, and word vectors."""
