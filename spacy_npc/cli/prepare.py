@@ -21,7 +21,8 @@ def prepare(
     name: Annotated[
         str,
         typer.Argument(
-            help="sample, english, everyday, icon, mctb-zh, ptb, ctb, sinica, custom or text."
+            help="sample, english, everyday, ancora, sequoia, icon, mctb-zh, "
+            "ptb, ctb, sinica, custom or text."
         ),
     ],
     # Text, not paths, since project.yml passes an empty one for none.

@@ -36,7 +36,12 @@ from spacy_npc.errors import NpcError
 from spacy_npc.kernels.layers import batches_by_length
 from spacy_npc.kernels.precision import DEFAULT_PRECISION, Precision, checked_precision
 from spacy_npc.models.pruning import prune
-from spacy_npc.models.shift_reduce import ParserInput, add_actions, build_shift_reduce_parser
+from spacy_npc.models.shift_reduce import (
+    ParserInput,
+    add_actions,
+    build_shift_reduce_parser,
+    take_encoder,
+)
 from spacy_npc.models.torch_layer import set_precision, shim_of
 from spacy_npc.models.word_encoder import build_word_encoder
 from spacy_npc.parser.actions import Actions, longest_unary_chain, nodes_of_label
@@ -213,12 +218,14 @@ class ShiftReduceParser(TrainedComponent):
         binarisation: Binarisation = "head",
         source: str | None = None,
         prune_to: int | None = None,
+        encoder_source: str | None = None,
     ) -> None:
         """Start fresh on the examples' trees, or from `pretrained` or `source`.
 
         A source is a saved parser or pipeline, or a bundled parser's name. It brings its own
         labels, vocabulary, head rules and binarisation. `prune_to` then cuts each feed-forward
-        layer of its BERT to so many units, for speed.
+        layer of its BERT to so many units, for speed. A fresh parser takes only the encoder's
+        weights from `encoder_source`, which is a saved parser or the code of a bundled language.
         """
         if binarisation not in get_args(Binarisation):
             raise NpcError(f"'{self.name}' has no binarisation {binarisation!r}. Use head or left.")
@@ -227,9 +234,7 @@ class ShiftReduceParser(TrainedComponent):
         if not golds and not is_placeholder(get_examples()):
             raise NpcError(f"No gold trees were found to train '{self.name}' on. {NO_GOLD_TREES}")
         if source is not None:
-            is_bundled = source in bundled.PARSERS and not Path(source).is_dir()
-            folder = bundled.require_parser(self.lang, source) if is_bundled else Path(source)
-            self.from_disk(folder / self.name if (folder / self.name).is_dir() else folder)
+            self.from_disk(self._source_folder(source))
         elif golds and self.pretrained is None:
             self.model, self.model_config = self._configured_model, None
             self._strength, self.whole_pairs = None, False
@@ -238,8 +243,19 @@ class ShiftReduceParser(TrainedComponent):
             self._actions = Actions.from_derivations(derivations)
             sentences = [gold.sentence for gold in golds]
             self.model.initialize(X=ParserInput(sentences), Y=self._actions)
+            if encoder_source is not None:
+                other: Any = self.nlp.create_pipe("npc_parser", self.name)
+                take_encoder(self.model, other.from_disk(self._source_folder(encoder_source)).model)
         if prune_to and golds and self.ensure_weights():
             prune(self.model, [gold.sentence for gold in golds], prune_to)
+
+    def _source_folder(self, source: str) -> Path:
+        folder = Path(source)
+        if not folder.is_dir() and source in bundled.PARSERS:
+            return bundled.require_parser(self.lang, source)
+        if not folder.is_dir() and source in bundled.bundled_languages():
+            return bundled.require_parser(source)
+        return folder / self.name if (folder / self.name).is_dir() else folder
 
     def update(
         self,

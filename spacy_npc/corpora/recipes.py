@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spacy_npc.corpora import open_treebanks as published
+from spacy_npc.corpora import romance
 from spacy_npc.corpora.corpus import SPLITS, Corpus, write_corpus
 from spacy_npc.corpora.open_treebanks import OpenTreebank
 from spacy_npc.corpora.own_treebanks import CTB, PTB, read_custom, read_sinica
@@ -70,6 +71,16 @@ RECIPES = {
         "The Chinese part of MCTB: five domains, none of them news.",
         OpenTreebank("mctb-zh", finish=published.split_mctb),
         "zh",
+    ),
+    "ancora": Recipe(
+        "AnCora, the Spanish treebank of news, in familiar labels.",
+        OpenTreebank("ancora", romance.ancora_trees, finish=romance.finish_ancora),
+        "es",
+    ),
+    "sequoia": Recipe(
+        "Sequoia, the French treebank of debates, news, Wikipedia and medicine leaflets.",
+        OpenTreebank("sequoia", finish=romance.finish_sequoia),
+        "fr",
     ),
     "ptb": Recipe("The Penn Treebank: sections 2-21, 22 and 23.", PTB),
     "ctb": Recipe(

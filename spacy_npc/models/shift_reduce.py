@@ -16,7 +16,8 @@ from spacy.tokens import Doc
 from thinc.api import Model
 
 from spacy_npc.doc.sentences import Sentence
-from spacy_npc.models.torch_layer import as_array, as_tensor, shim_of, torch_layer
+from spacy_npc.errors import NpcError
+from spacy_npc.models.torch_layer import as_array, as_tensor, shim_of, shims_in, torch_layer
 from spacy_npc.parser.action_scorer import ActionScorer
 from spacy_npc.parser.actions import Actions
 from spacy_npc.parser.transitions import GoldStates
@@ -113,6 +114,17 @@ def add_actions(model: Model, old: Actions, new: Actions) -> None:
     for name, (mixing, is_new) in rows.items():
         shim.learner.mix_rows(name, mixing, _NEW_BIAS * is_new if name.endswith("bias") else None)
     shim.cfg |= {"action_count": len(new), "symbol_count": len(new.symbols)}
+
+
+def take_encoder(model: Model, other: Model) -> None:
+    """Start a new parser's encoder from another parser's, which must have the same sizes."""
+    ours, theirs = (shims_in(each.layers[0]) for each in (model, other))
+    states = [[shim.module.state_dict() for shim in shims] for shims in (ours, theirs)]
+    new, old = ([{name: each.shape for name, each in one.items()} for one in own] for own in states)
+    if not new or new != old:
+        raise NpcError("The encoder_source has another kind of encoder. Configure the same one.")
+    for shim, state in zip(ours, states[1]):
+        shim.module.load_state_dict(state)
 
 
 def _mixing(

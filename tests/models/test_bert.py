@@ -73,6 +73,24 @@ def test_adapters_ship_without_their_encoder_which_a_saved_pipeline_holds(
     assert trees(load(adapted)) == GOLD
 
 
+def test_a_new_parser_can_start_from_anothers_adapters(adapted, transformer):
+    def started(rank):
+        nlp = spacy.blank("en")
+        config = {"@architectures": "spacy_npc.ShiftReduceParser.v1"}
+        config |= over_bert(transformer, adapter_rank=rank)
+        parser = nlp.add_pipe("npc_parser", config={"model": config})
+        parser.initialize(lambda: examples_of(nlp), encoder_source=str(adapted))
+        return parser
+
+    def adapter(parser):
+        return shim_of(parser.model.layers[0].layers[0]).module.bert.layers[0].widen.up
+
+    learned = adapter(load(adapted).get_pipe("npc_parser"))
+    assert learned.any() and torch.equal(adapter(started(4)), learned)
+    with pytest.raises(NpcError, match="another kind of encoder"):
+        started(2)
+
+
 def test_another_encoder_of_the_same_shape_is_refused(adapted, transformer):
     from safetensors.torch import load_file, save_file
 
