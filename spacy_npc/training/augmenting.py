@@ -15,8 +15,9 @@ from spacy_npc.trees.cleaning import keep_words
 from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import NO_HEAD, Tree
 
-_RETOKENISED, _UNSTOPPED, _LOWER, _UPPER = 0.5, 0.12, 0.1, 0.01
-_STOPS = frozenset(".?!")
+_RETOKENISED, _UNSTOPPED, _LOWER, _UPPER, _UNOPENED = 0.5, 0.12, 0.1, 0.01, 0.3
+_STOPS = frozenset(".?!。？！")
+_OPENING_STOPS = ("¿", "¡")
 _MARK_TAGS = {"-": "HYPH", "/": "SYM", "(": "-LRB-", ")": "-RRB-", ",": ",", "$": "$", "%": "NN"}
 _FINITE = ("VBD", "VBZ", "MD")
 _BE = ("is", "was", "were", "'s")
@@ -28,11 +29,16 @@ class Augmenter:
 
     def __init__(self, nlp: Language, web: float = 0.0) -> None:
         self._web = web
+        # Such a tokenizer makes no words; the parser finds them itself.
+        self._makes_characters = getattr(nlp.tokenizer, "segmenter", None) == "char"
         self._split: Callable[[str], list[str]] = lru_cache(maxsize=100_000)(
             lambda word: [token.text for token in nlp.make_doc(word) if not token.is_space]
         )
 
     def __call__(self, tree: Tree, random: Random) -> Tree:
+        kept = [word not in _OPENING_STOPS for word in tree.words]
+        if any(kept) and not all(kept) and tree.heads is None and random.random() < _UNOPENED:
+            tree = keep_words(tree, kept)
         if self._web and tree.heads is None:
             for vary in (as_subject_question, with_hashtags):
                 tree = vary(tree, random) if random.random() < self._web else tree
@@ -49,7 +55,7 @@ class Augmenter:
     def retokenised(self, tree: Tree) -> Tree:
         """A word that the tokenizer cuts becomes sister leaves, as in `well - known`."""
         cuts = [self._cut(word) for word in tree.words]
-        if all(len(pieces) == 1 for pieces in cuts):
+        if self._makes_characters or all(len(pieces) == 1 for pieces in cuts):
             return tree
         edges = [0, *accumulate(map(len, cuts))]
         tags = (

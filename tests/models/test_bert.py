@@ -79,7 +79,7 @@ def test_a_new_parser_can_start_from_anothers_adapters(adapted, transformer):
         config = {"@architectures": "spacy_npc.ShiftReduceParser.v1"}
         config |= over_bert(transformer, adapter_rank=rank)
         parser = nlp.add_pipe("npc_parser", config={"model": config})
-        parser.initialize(lambda: examples_of(nlp), encoder_source=str(adapted))
+        parser.initialize(lambda: examples_of(GOLD), encoder_source=str(adapted))
         return parser
 
     def adapter(parser):

@@ -1,6 +1,7 @@
 from random import Random
 
 import pytest
+import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -78,3 +79,17 @@ def test_hashtags_and_links_stand_outside_the_verb_phrase():
 def test_any_tree_stays_well_formed(tree, seed):
     for vary in (as_subject_question, with_hashtags):
         assert is_well_formed(vary(tree, Random(seed)))
+
+
+def variants(lang, brackets):
+    augment, tree = Augmenter(spacy.blank(lang)), parse_tree(brackets)
+    return {" ".join(augment(tree, Random(seed)).words).lower() for seed in range(100)}
+
+
+def test_chinese_loses_its_stop_and_its_words_are_never_cut():
+    assert variants("zh", "(IP (CD 3.5) (SP 啊) (PU 。))") == {"3.5 啊 。", "3.5 啊"}
+
+
+def test_a_spanish_question_may_lose_either_mark():
+    expected = {"¿ vienes ?", "vienes ?", "¿ vienes", "vienes"}
+    assert variants("es", "(S (. ¿) (VN (VERB Vienes)) (. ?))") == expected
