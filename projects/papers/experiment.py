@@ -13,8 +13,9 @@ import spacy
 import typer
 
 from spacy_npc.cli.app import app as spacy_npc
-from spacy_npc.cli.fit import Folder, GpuId
-from spacy_npc.cli.prepare import unquoted
+from spacy_npc.cli.fit import Folder
+from spacy_npc.cli.job_options import GpuId
+from spacy_npc.cli.options import unquoted
 from spacy_npc.components.devices import use_device
 from spacy_npc.corpora.corpus import SPLITS, part_path, read_corpus
 from spacy_npc.errors import NpcError

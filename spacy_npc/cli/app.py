@@ -15,17 +15,15 @@ from spacy_npc.cli.assemble import assemble, package
 from spacy_npc.cli.candidates import candidates, jackknife
 from spacy_npc.cli.combine import combine
 from spacy_npc.cli.compiling import compile_ahead
-from spacy_npc.cli.convert import convert
 from spacy_npc.cli.draw import draw
 from spacy_npc.cli.evaluate import evaluate
 from spacy_npc.cli.fit import fine_tune, fit, write_config
-from spacy_npc.cli.inspect import inspect
 from spacy_npc.cli.measure import measure
 from spacy_npc.cli.parse import parse
-from spacy_npc.cli.prepare import prepare
 from spacy_npc.cli.raw_text import label, transformer_vectors, vectors
 from spacy_npc.cli.report import report
 from spacy_npc.cli.search import search
+from spacy_npc.cli.treebanks import convert, inspect, prepare
 from spacy_npc.cli.tune import tune
 from spacy_npc.errors import NpcError, NpcWarning, set_command_running
 

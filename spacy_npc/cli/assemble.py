@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from spacy_npc.cli.fit import Folder, GpuId, Restart
+from spacy_npc.cli.fit import Folder, Restart
+from spacy_npc.cli.job_options import GpuId
 
 
 def assemble(

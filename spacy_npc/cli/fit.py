@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from spacy_npc.bundled import find_config
-from spacy_npc.cli.convert import SkipBroken
-from spacy_npc.cli.options import Encoding, Lang, Pretrained
-from spacy_npc.cli.prepare import unquoted
+from spacy_npc.cli.job_options import GpuId
+from spacy_npc.cli.options import Encoding, Lang, Pretrained, unquoted
+from spacy_npc.cli.treebanks import SkipBroken
+from spacy_npc.corpora.treebanks import TreebankReader
 from spacy_npc.errors import NpcError
 from spacy_npc.files import read_text, write_text
 
@@ -18,7 +19,6 @@ Config = Annotated[
     str, typer.Argument(callback=unquoted, help="A config file, or a bundled one's name.")
 ]
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
-GpuId = Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")]
 HeadRules = Annotated[
     str, typer.Option(callback=unquoted, help="A bundled name, or a file. Default: the corpus's.")
 ]
@@ -158,7 +158,6 @@ def fine_tune(
       spacy-npc fine-tune train/ --dev dev.trees --pretrained fast -o my-pipeline
     """
     from spacy_npc.components.devices import use_device
-    from spacy_npc.corpora.treebanks import TreebankReader
     from spacy_npc.training.fine_tuning import job
     from spacy_npc.training.fine_tuning.outcome import summary
 

@@ -27,3 +27,8 @@ Lang = Annotated[
     ),
 ]
 Restart = Annotated[bool, typer.Option("--restart", help="Discard an earlier run's work.")]
+
+
+def unquoted(value: str) -> str:
+    """Take off the quotes that `spacy project run` leaves around a variable on Windows."""
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] == '"' else value

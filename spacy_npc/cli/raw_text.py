@@ -10,8 +10,7 @@ from spacy_npc.batch.job import Job
 from spacy_npc.batch.reading import input_files
 from spacy_npc.cli.fit import Folder, Restart
 from spacy_npc.cli.job_options import GpuId, NProcess
-from spacy_npc.cli.options import Encoding, Pretrained
-from spacy_npc.cli.prepare import unquoted
+from spacy_npc.cli.options import Encoding, Pretrained, unquoted
 from spacy_npc.corpora.corpus import read_corpus
 from spacy_npc.errors import NpcError, warn
 

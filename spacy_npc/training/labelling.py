@@ -24,8 +24,8 @@ from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import UNKNOWN_TAG, Tree
 
 _RECORD = ".labelling.json"  # hidden, so that the folder reads as a corpus
-# Any other trees in the folder would be trained on with these.
-_TREES, _WORK = "trees", ("trees", ".trees.progress", "*.trees", "share-*")
+# An earlier release's shards, or this one's shares, would be trained on beside the new trees.
+_TREES, _WORK = "trees", ("trees", ".trees.progress", "[0-9]*.trees", "share-*")
 _SHARD_PARAGRAPHS = 500
 
 

@@ -48,6 +48,8 @@ def fit(plan: Plan, output: Path, *, restart: bool = False, workers: int = 0) ->
     for name in (BEST, LAST):
         require_room_for_pipeline(output / name)
     with Job(output, RECORD, WORK, setup.recipe()).claimed(restart) as job:
+        if job.is_finished and not (output / BEST).is_dir():
+            raise NpcError(f"{output} has lost its {BEST}. Train it again with --restart.")
         Run(setup, job).train(workers)
     return output / BEST
 

@@ -68,7 +68,6 @@ class Setup:
         try:
             path = find_config(plan.config)
             self.written = load_config(path, self._overrides(load_config(path)))
-            blank_pipeline(self.written.interpolate()["nlp"]["lang"])  # explains a wrong language
             self.nlp = load_model_from_config(self.written, auto_fill=True)
             self._set_start()
             self.config = self.nlp.config.interpolate()
@@ -77,6 +76,9 @@ class Setup:
             self.training = registry.resolve(self.config["training"], schema=ConfigSchemaTraining)
             self.seed: int = self.training["seed"] or 0
             self.stream = self._stream()
+        except ImportError:
+            blank_pipeline(self.written.interpolate()["nlp"]["lang"])  # explains a wrong language
+            raise
         except ConfigValidationError as error:
             cause = " ".join(str(error).split())[:400]
             raise NpcError(f"{plan.config}: {cause} Correct the config or the overrides.") from None

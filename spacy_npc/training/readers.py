@@ -17,6 +17,7 @@ from spacy_npc.corpora.time_phrases import time_phrase_variants
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.errors import NpcError
+from spacy_npc.files import files_in
 from spacy_npc.trees.functions import split_functions
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree
@@ -61,11 +62,8 @@ def read_gold_trees(
         raise NpcError("No corpus was named. Pass --paths.train FILE and --paths.dev FILE.")
     if not path.exists():
         raise NpcError(f"The corpus {path} does not exist. Make it with `spacy-npc prepare`.")
-    files = [path]
-    if path.is_dir():
-        files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
     found, read = False, partial(read_trees, keep_function_tags=keep_function_tags)
-    for file in files:
+    for file in files_in(path) if path.is_dir() else [path]:
         for tree in _read_doc_bin(file, vocab) if file.suffix == ".spacy" else read(file):
             found = True
             yield tree

@@ -63,7 +63,7 @@ def test_faults_have_their_file_and_line_and_reading_goes_on(inspect):
     found = inspect("bank")
     unclosed, binary = found["broken"]
     assert "never closed" in unclosed.pop("cause")
-    assert "binary data" in binary.pop("cause")
+    assert "--encoding" in binary.pop("cause")
     assert [unclosed, binary] == [place("train/a.mrg", 3), place("train/c.mrg", 1)]
     assert found["without_words"] == [place("train/a.mrg", 4)]
     assert "b.mrg, line 1: a surplus ')'" in found["warnings"][0]

@@ -54,7 +54,8 @@ def test_ctb_takes_the_standard_articles_and_chinese_settings(cli, write, tmp_pa
     numbers = [1, 270, 271, 300, 301, 325, 326, 399, 400, 1151, 1152]
     write({f"bracketed/chtb_{n:03}.fid": [f"中国{n}"] for n in numbers}, "gb2312")
     write({"segmented/chtb_001.fid": "x"})
-    assert cli("prepare", "ctb", "--source", "source").code == 0
+    assert "gb18030" in cli("prepare", "ctb", "--source", "source").err
+    assert cli("prepare", "ctb", "--source", "source", "--encoding", "gb18030").code == 0
     expected = [[1, 270, 400, 1151], [301, 325], [271, 300]]
     assert words_in("ctb") == [[f"中国{n}" for n in split] for split in expected]
     corpus = read_corpus(tmp_path / "corpus/ctb")

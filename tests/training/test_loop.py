@@ -1,3 +1,4 @@
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -71,6 +72,9 @@ def test_restart_starts_again_with_the_same_settings_but_not_on_bad_input(tmp_pa
     with pytest.raises(NpcError, match="no_such_parser"):
         fit(replace(short, source="no_such_parser"), tmp_path, restart=True)
     assert checksum([tmp_path]) == before
+    shutil.rmtree(tmp_path / "model-best")
+    with pytest.raises(NpcError, match="--restart"):
+        fit(short, tmp_path)
 
 
 @pytest.mark.parametrize(
