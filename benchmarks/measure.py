@@ -13,7 +13,6 @@ import numpy as np
 import spacy
 import torch
 
-import spacy_npc
 from spacy_npc.doc.building import doc_from_words
 from spacy_npc.trees.tree import Tree
 
@@ -60,7 +59,6 @@ def run_benepar(parser: Any, sentences: Sentences) -> tuple[float, list[Tree]]:
 
 
 def build(system: dict[str, Any]) -> Run:
-    assert spacy_npc.__file__.startswith(system.get("checkout", ""))
     # Making any pipeline also lets benepar load on current transformers.
     nlp = spacy.load(system.get("load", "blank:en"), **system.get("options", {}))
     if "benepar" in system:
@@ -101,14 +99,13 @@ def _seconds(work: Callable[[], object]) -> float:
 def product_rates() -> dict[str, float]:
     """Billions of multiply-adds a second in one large product, at the best of ten tries."""
     from spacy_npc.kernels import products
-    from spacy_npc.kernels import products as byte_products
 
     rows, depth, width = 240, 768, 1536
     values, linear = torch.randn(rows, depth), torch.nn.Linear(depth, width)
-    inputs, in_bytes = values.numpy(), byte_products.pack_bytes(linear.weight, linear.bias)
+    inputs, in_bytes = values.numpy(), products.pack_bytes(linear.weight, linear.bias)
     torchs = torch.ao.quantization.quantize_dynamic(torch.nn.Sequential(linear))
     ways = {
-        "8 bits": partial(byte_products.project_bytes, inputs, in_bytes),
+        "8 bits": partial(products.project_bytes, inputs, in_bytes),
         "16 bits": partial(products.multiply, inputs, products.pack(linear.weight, linear.bias)),
         "torch's int8": partial(torchs, values),
         "torch's float32": partial(linear, values),

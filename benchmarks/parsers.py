@@ -9,7 +9,6 @@ its own batch interface, which writes to no Doc.
 
 import argparse
 import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -55,8 +54,6 @@ def variants(arguments: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any
         yield "default after spaCy's", {"load": arguments.spacy, "pipes": {"npc_combiner": {}}}
     for model in arguments.models:
         pipes = {"npc_combiner": {"pretrained": model}}
-        if arguments.release:
-            yield f"{model}, earlier release", {"pipes": pipes, "checkout": arguments.release}
         if arguments.avx2:
             yield f"{model}, AVX2 alone", {"pipes": pipes, "environment": AVX2_ALONE}
         if arguments.floats:
@@ -90,9 +87,8 @@ def counts_of(golds: Sequence[Tree], trees: Sequence[Tree]) -> Counts:
 def started(described: dict[str, dict[str, Any]]) -> dict[str, System]:
     found, futures = {name: System() for name in described}, []
     for name, system in described.items():
-        # The process starts at the first call, and takes our path and environment of that moment.
-        path = [*filter(None, [system.get("checkout")]), *sys.path]
-        with patch("sys.path", path), patch.dict(os.environ, system.get("environment", {})):
+        # The process starts at the first call, and takes our environment of that moment.
+        with patch.dict(os.environ, system.get("environment", {})):
             futures.append(found[name].process.submit(measure.start, system))
     for future in futures:
         future.result()

@@ -1,7 +1,7 @@
 """The benchmark: about 12 minutes of an idle machine with two cores.
 
     python benchmarks/run.py --mctb TREES --english TREES --everyday TREES --benepar FOLDER
-        --text TEXT [--spacy en_core_web_sm] [--release CHECKOUT] [--avx2]
+        --text TEXT [--spacy en_core_web_sm] [--avx2]
         [--plot SVG] [--parts PART...]
 
 Every process has one thread, unless the part is about threads. Compare only within one run.
@@ -40,7 +40,6 @@ def main() -> None:
     add("--text", type=Path, required=True, help="200,000 words or more, a paragraph a line")
     add("--spacy", help="a pipeline with a tok2vec and a dependency parser")
     add("--pipeline", action="append", default=[], metavar="NAME=PIPELINE", help="a further system")
-    add("--release", help="the absolute path of an earlier release's checkout, to time beside ours")
     add("--avx2", action="store_true", help="also time the models with no instructions past AVX2")
     add("--models", nargs="+", choices=PARSERS, default=PARSERS)
     add("--no-floats", dest="floats", action="store_false", help="leave out the float32 runs")

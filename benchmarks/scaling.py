@@ -30,28 +30,20 @@ def seconds(docs):
         pass
     return time.perf_counter() - start
 """
-PIPE = f"{PREAMBLE}print(seconds(nlp.pipe(texts, n_process=int(sys.argv[2]))))"
+PIPE = f"{PREAMBLE}print(seconds(nlp.pipe(texts, n_process=int(sys.argv[2]), batch_size=128)))"
 ONE_DOC = f"""{PREAMBLE}
 torch.set_num_threads(int(sys.argv[2]))
 print(seconds(nlp.pipe([" ".join(texts)])))
 """
 EFFECTS = f"""{PREAMBLE.replace("'npc_combiner'", "'npc_combiner', config={'pretrained': 'fast'}")}
-import gc, srsly.msgpack as packing
-from unittest.mock import patch
 from spacy.tokens import Doc
+from spacy_npc.batch.records import remember_msgpack_registries
 texts = [sentence.text for doc in nlp.pipe(texts) for sentence in doc.sents]
 def sent_across():
     return seconds(Doc(nlp.vocab).from_bytes(doc.to_bytes()) for doc in nlp.pipe(texts))
-def without_pauses():
-    with patch.object(gc, "disable"):
-        return seconds(nlp.pipe(texts))
-def without_memory():
-    registries = [vars(each) for each in (packing.msgpack_encoders, packing.msgpack_decoders)]
-    with patch.dict(registries[0]), patch.dict(registries[1]):
-        del registries[0]["get_all"], registries[1]["get_all"]
-        return sent_across()
-print(sum(without_pauses() for _ in range(3)) / sum(seconds(nlp.pipe(texts)) for _ in range(3)))
-print(without_memory() / sent_across())
+without = sent_across()
+remember_msgpack_registries()
+print(without / sent_across())
 """
 FORK = """
 import os, sys, spacy, torch
@@ -140,9 +132,8 @@ def fork_ends(hook: str) -> bool:
 def time_effects(arguments: argparse.Namespace) -> None:
     with TemporaryDirectory() as folder:
         text = write_start(arguments.text, WORDS // arguments.every, folder)
-        pauses, memory = map(float, run("-c", EFFECTS, text)[2].split())
+        memory = float(run("-c", EFFECTS, text)[2])
     print("The fast pipeline's time on one sentence a Doc, without")
-    print(f"  pausing the collector: {pauses:.2f} ×")
     print(f"  remembering srsly's registries, where Docs go through bytes: {memory:.2f} ×")
     for hook in ("with", "without"):
         print(f"Two forked processes {hook} the fork hook: {'end' if fork_ends(hook) else 'hang'}")

@@ -11,7 +11,6 @@ import torch
 
 from spacy_npc.benepar.compat import mend_benepar, replace_lambda_getters
 from spacy_npc.errors import NpcError
-from spacy_npc.kernels.caching import cached_kernel
 from spacy_npc.models.torch_layer import sound_attention
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.cleaning import ROOT_LABELS
@@ -133,7 +132,7 @@ class BeneparModel:
             chains[0, -1] = 1 + int(scores[0, -1, 1:].argmax())
         brackets = [
             (label, start, last + 1)
-            for start, last in _best_spans(gains).tolist()
+            for start, last in _best_spans(gains)
             for label in self._chains[chains[start, last]]
         ]
         tree = Tree(words, tags, tuple(sorted(brackets, key=preorder)))
@@ -156,33 +155,22 @@ class BeneparModel:
         return Analysis.from_spans(tree, listed)
 
 
-def _best_spans(gains: np.ndarray) -> np.ndarray:
+def _best_spans(gains: np.ndarray) -> list[tuple[int, int]]:
     """Find the binary tree of the greatest total gain, as each node's first and last word."""
     length = len(gains)
-    spans = np.zeros((2 * length - 1, 2), dtype=np.int64)
-    _fill_spans(gains, np.zeros((length, length)), np.zeros((length, length), np.int64), spans)
-    return spans
-
-
-@cached_kernel
-def _fill_spans(gains: np.ndarray, best: np.ndarray, splits: np.ndarray, spans: np.ndarray) -> None:
-    length = len(gains)
-    for last in range(length):
-        best[last, last] = gains[last, last]
-        for start in range(last - 1, -1, -1):
-            inside, splits[start, last] = -np.inf, start
-            for split in range(start, last):
-                total = best[start, split] + best[split + 1, last]
-                if total > inside:
-                    inside, splits[start, last] = total, split
-            best[start, last] = inside + gains[start, last]
-    spans[0, 1], count = length - 1, 1
-    for node in range(len(spans)):
-        start, last = spans[node, 0], spans[node, 1]
+    best, splits = gains.astype(np.float64), np.zeros((length, length), np.int64)
+    for width in range(1, length):
+        starts = np.arange(length - width)
+        middles = starts[:, None] + np.arange(width)
+        inside = best[starts[:, None], middles] + best[middles + 1, starts[:, None] + width]
+        splits[starts, starts + width] = starts + inside.argmax(1)
+        best[starts, starts + width] += inside.max(1)
+    spans = [(0, length - 1)]
+    for start, last in spans:  # which grows on the way
         if start < last:
-            spans[count, 0], spans[count, 1] = start, splits[start, last]
-            spans[count + 1, 0], spans[count + 1, 1] = splits[start, last] + 1, last
-            count += 2
+            split = int(splits[start, last])
+            spans += (start, split), (split + 1, last)
+    return spans
 
 
 def _load(path: Path) -> Any:

@@ -125,8 +125,8 @@ def test_tokenised_text_is_spelled_and_spaced_as_benepar_does_for_the_models_lan
     labels = benepar.integrations.nltk_plugin.LANGUAGE_GUESS[language]
     file = shutil.copytree(tiny_benepar, tmp_path / "model") / "config.json"
     config = json.loads(file.read_text())
-    spare = [f"X{number}" for number in range(4 - len(labels))]
-    config["benepar"]["label_vocab"] = {name: i for i, name in enumerate(["", *labels, *spare])}
+    numbers = {name: min(number, 4) for number, name in enumerate(["", *labels, "X"])}
+    config["benepar"]["label_vocab"] = numbers  # which must fit the model's five outputs
     file.write_text(json.dumps(config))
     nlp, read = pipeline("npc_benepar", file.parent), []
     encode = benepar.parse_chart.ChartParser.encode
