@@ -3,10 +3,12 @@
 Usage: python install.py PIPELINE FOLDER
 """
 
+import shutil
 import sys
 from pathlib import Path
 
 from spacy_npc.components.loading import load_pipeline
+from spacy_npc.components.sentences import PART
 from spacy_npc.errors import NpcError
 from spacy_npc.models.compact_weights import shrink
 
@@ -24,6 +26,7 @@ def install_component(pipeline: Path, output: Path) -> None:
     if config["factory"] != "npc_combiner":  # which is too small to gain by it
         shrink(pipe.model)
     pipe.to_disk(output)
+    shutil.rmtree(output / PART, ignore_errors=True)  # the sentence model is bundled apart
 
 
 if __name__ == "__main__":

@@ -169,7 +169,7 @@ class Job:
         from spacy.util import get_words_and_spaces
 
         from spacy_npc.doc.building import doc_from_words
-        from spacy_npc.doc.tokenising import tokenise
+        from spacy_npc.doc.words import tokenise
 
         nlp, content = self.nlp, record.content
         if isinstance(content, bytes):

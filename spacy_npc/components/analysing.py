@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -15,8 +16,10 @@ from spacy_npc.components.devices import leave_threads_behind_at_fork
 from spacy_npc.components.saving import SavedAsFiles
 from spacy_npc.doc.sentences import Sentence, sentences_of
 from spacy_npc.doc.storage import annotate_as_member, warn_of_gaps
+from spacy_npc.doc.words import footnote_marks
 from spacy_npc.errors import warn
 from spacy_npc.trees.analysis import Analysis, join_trees
+from spacy_npc.trees.tree import NO_HEAD
 
 # None is a failure on that sentence.
 Analyse = Callable[[Sequence[Sentence]], Sequence[Analysis | None]]
@@ -142,8 +145,9 @@ def analyse_tolerantly(
 def analyse_in_pieces(
     name: str, sentences: Sequence[Sentence], analyse: Analyse, fits: Callable[[Sentence], bool]
 ) -> list[Analysis | None]:
-    """Cut the sentences that do not fit, and put their pieces' trees under one root."""
-    by_sentence = [_pieces(sentence, fits) for sentence in sentences]
+    """Parse without footnote marks. What does not fit is cut, and joined under one root."""
+    marks = list(map(footnote_marks, sentences))
+    by_sentence = [_pieces(each.without(own), fits) for each, own in zip(sentences, marks)]
     found = iter(analyse([piece for pieces in by_sentence for piece in pieces]))
     analyses: list[Analysis | None] = []
     for sentence, pieces in zip(sentences, by_sentence):
@@ -157,7 +161,25 @@ def analyse_in_pieces(
         )
         trees = [part.best for part in parts if part]
         analyses.append(Analysis.from_tree(join_trees(trees)) if all(parts) else None)
-    return analyses
+    return [a and _with_marks(a, *rest) for a, *rest in zip(analyses, sentences, marks)]
+
+
+def _with_marks(analysis: Analysis, sentence: Sentence, marks: Sequence[int]) -> Analysis:
+    """Put footnote marks back, so that none is at the edge of a phrase but the whole sentence's."""
+    if not marks:
+        return analysis
+    places = sorted(set(range(len(sentence))).difference(marks))
+    brackets = [
+        (label, places[start], len(sentence) if end - start == len(places) else places[end - 1] + 1)
+        for label, start, end in analysis.brackets
+    ]
+    nbest = []
+    for tree in analysis.nbest:
+        tags = dict(zip(places, tree.tags))
+        nbest.append(tree._replace(tags=tuple(tags.get(at, "NFP") for at in range(len(sentence)))))
+    heads = analysis.heads and tuple(at if at == NO_HEAD else places[at] for at in analysis.heads)
+    changes = {"brackets": tuple(brackets), "nbest": tuple(nbest), "heads": heads}
+    return replace(analysis, words=sentence.words, **changes)
 
 
 def _pieces(sentence: Sentence, fits: Callable[[Sentence], bool]) -> list[Sentence]:

@@ -15,6 +15,7 @@ from spacy_npc.components.analysing import (
     analyse_in_pieces,
     analyse_tolerantly,
 )
+from spacy_npc.components.sentences import PART, SentenceFinder
 from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError
@@ -62,6 +63,7 @@ class Benepar(MemberComponent):
             checked[name] = model
         self.nlp = nlp
         self.name = name
+        self.sentences = SentenceFinder(nlp)
         self.model_name = model
         self.temperature = temperature
         self.batch_words = batch_words
@@ -83,7 +85,7 @@ class Benepar(MemberComponent):
         return self._loaded
 
     def prepare(self, docs: Sequence[Doc]) -> None:
-        """Refuse text that is still in single characters, which benepar would take for words."""
+        """Find the sentences. Refuse single characters, which benepar would take for words."""
         if getattr(self.nlp.tokenizer, "segmenter", None) == "char":
             for doc in filter(_is_in_characters, docs):
                 raise NpcError(
@@ -91,6 +93,7 @@ class Benepar(MemberComponent):
                     "character. Put an npc_parser before it, which finds the words, or give the "
                     "tokenizer a word segmenter."
                 )
+        self.sentences.divide(docs)
 
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
         network = self.network
@@ -107,6 +110,7 @@ class Benepar(MemberComponent):
 
     def to_disk(self, path: str | Path, *, exclude: Any = ()) -> None:
         """Copy the model into the folder `path`, so that the saved pipeline stands alone."""
+        self.sentences.to_disk(Path(path) / PART)
         source, target = self.path, Path(path).resolve() / _SAVED_MODEL
         if source == target:
             return
@@ -118,6 +122,8 @@ class Benepar(MemberComponent):
     def from_disk(self, path: str | Path, *, exclude: Any = ()) -> "Benepar":
         """Load the copy of the model that `to_disk` made in `path`, and return the component."""
         self._path, self._loaded = Path(path).resolve() / _SAVED_MODEL, None
+        if (Path(path) / PART).is_dir():
+            self.sentences.from_disk(Path(path) / PART)
         self.network  # noqa: B018 (a damaged copy should fail the load, not the first Doc)
         return self
 

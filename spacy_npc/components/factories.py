@@ -186,6 +186,26 @@ def make_functions(
     return FunctionTagger(nlp, model, name, precision=precision, scorer=scorer)
 
 
+@Language.factory(
+    "npc_sentences",
+    assigns=["token.is_sent_start", "doc.sents"],
+    retokenizes=True,
+    default_config={
+        "model": {"@architectures": "spacy_npc.SentenceModel.v1"},
+        "line_ends_sentence": False,
+        "scorer": {"@scorers": "spacy.senter_scorer.v1"},
+    },
+    default_score_weights={"sents_f": 1.0, "sents_p": 0.0, "sents_r": 0.0},
+)
+def make_sentences(
+    nlp: Language, name: str, model: Model, line_ends_sentence: bool, scorer: Callable | None
+) -> Any:
+    from spacy_npc.components.sentences import SentenceFinder
+
+    _join(nlp)
+    return SentenceFinder(nlp, model, name, line_ends_sentence=line_ends_sentence, scorer=scorer)
+
+
 def _join(nlp: Language) -> None:
     """Fit the pipeline for one of our components."""
     register_extensions()

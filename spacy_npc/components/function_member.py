@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from spacy_npc.components.analysing import MemberComponent, analyse_tolerantly
 from spacy_npc.components.evaluation import score_parses
 from spacy_npc.components.factories import MEMBER_META
+from spacy_npc.components.sentences import SentenceFinder
 from spacy_npc.doc.assigning import analyses_in
 from spacy_npc.doc.extensions import register_extensions
 from spacy_npc.doc.sentences import Sentence
@@ -22,11 +24,17 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 class FunctionMember(MemberComponent):
     """The component that `member` makes of a function."""
 
-    def __init__(self, name: str, function: Callable[..., Any], batch_size: int | None) -> None:
+    def __init__(
+        self, nlp: Language, name: str, function: Callable[..., Any], batch_size: int | None
+    ) -> None:
         self.name = name
         self.function = function
         self.batch_size = batch_size
         self.scorer = score_parses
+        self.sentences = SentenceFinder(nlp)
+
+    def prepare(self, docs: Sequence[Doc]) -> None:
+        self.sentences.divide(docs)
 
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
         batches = list(minibatch(range(len(sentences)), self.batch_size or 1))
@@ -75,7 +83,7 @@ def member(name: str, *, batch_size: int | None = None) -> Callable[[_Function],
         @Language.factory(name, **MEMBER_META)
         def make_member(nlp: Language, name: str) -> FunctionMember:
             register_extensions()
-            return FunctionMember(name, function, batch_size)
+            return FunctionMember(nlp, name, function, batch_size)
 
         return function
 

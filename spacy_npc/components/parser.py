@@ -27,6 +27,7 @@ from spacy_npc.components.analysing import (
 )
 from spacy_npc.components.devices import gains_from_threads, map_in_threads, using_ops
 from spacy_npc.components.saving import FIRST_USE, SavedFiles, settings_file
+from spacy_npc.components.sentences import SentenceFinder
 from spacy_npc.doc import storage
 from spacy_npc.doc.languages import warn_of_other_language
 from spacy_npc.doc.sentences import Sentence
@@ -103,6 +104,7 @@ class ShiftReduceParser(TrainedComponent):
         self.lang = nlp.lang or "xx"
         self.pretrained = pretrained
         self.search = search
+        self.sentences = SentenceFinder(nlp)
         self.use_tags = use_tags
         self._strength: float | None = None
         self.is_tuned = self.whole_pairs = False
@@ -117,6 +119,7 @@ class ShiftReduceParser(TrainedComponent):
         """Predict in the config's precision or, if it names none, in that of the weights."""
         self._precision = checked_precision(self._chosen_precision or of_weights)
         set_precision(self.model, self._precision)
+        set_precision(self.sentences.model, self._precision)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -162,9 +165,10 @@ class ShiftReduceParser(TrainedComponent):
         return any(layer.attrs.get("is_default") for layer in self._configured_model.walk())
 
     def prepare(self, docs: Sequence[Doc]) -> None:
-        """Warn of another language, and merge characters into words if the encoder can."""
+        """Warn of another language, find the sentences, and merge characters into words."""
         if self._checks_language and warn_of_other_language(docs, self.nlp):
             self._checks_language = False  # once is enough
+        self.sentences.divide(docs)
         if getattr(self.nlp.tokenizer, "segmenter", None) == "char" and self.ensure_weights():
             for layer in self.model.walk():
                 if word_starts := layer.attrs.get("word_starts"):
@@ -359,7 +363,7 @@ class ShiftReduceParser(TrainedComponent):
             whole_pairs=self.whole_pairs,
             precision=self._precision,
         )
-        return {**settings, _WEIGHTS_FILE: weights}
+        return {**settings, _WEIGHTS_FILE: weights, **self.sentences.as_part()}
 
     def from_files(self, files: SavedFiles) -> None:
         with files.settings(FORMAT_VERSION) as settings:
@@ -379,6 +383,7 @@ class ShiftReduceParser(TrainedComponent):
             saved = sizes["action_count"], sizes["symbol_count"]
             if saved != (len(actions), len(actions.symbol_names)):
                 raise ValueError(f"it has {saved[0]} actions, and cfg.json {len(actions)}")
+        self.sentences.from_part(files)
         self.model, self.model_config = model, settings.get("model")
         self._use_precision(precision)
         self._strength, self.is_tuned = settings.get("strength"), settings.get("is_tuned", False)

@@ -1,6 +1,6 @@
 """A Doc's sentences as parsers see them: words only, never whitespace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -30,6 +30,13 @@ class Sentence:
     def part(self, start: int, end: int) -> "Sentence":
         return Sentence(self.doc, self.tokens[start:end], self.words[start:end])
 
+    def without(self, places: Sequence[int]) -> "Sentence":
+        if not places:
+            return self
+        return Sentence.of(
+            self.doc, (self.doc[i] for at, i in enumerate(self.tokens) if at not in places)
+        )
+
     def span(self, start: int = 0, end: int | None = None, label: str = "") -> Span:
         last = self.tokens[-1 if end is None else end - 1]
         return Span(self.doc, self.tokens[start], last + 1, label=label)
@@ -48,9 +55,9 @@ class Sentence:
 
 
 def sentences_of(doc: Doc) -> list[Sentence]:
-    """List the sentences that hold a word. Unset sentence starts are first filled by rule."""
-    if _has_unset_starts(doc):
-        fill_sentence_starts(doc, starts_by_rule(doc))
+    """List the sentences that hold a word. spaCy's sentencizer fills any unset starts first."""
+    if has_unset_starts(doc):
+        fill_sentence_starts(doc, starts_at_stops(doc))
     sentences = (Sentence.of(doc, sent) for sent in doc.sents)
     return [sentence for sentence in sentences if sentence.words]
 
@@ -60,16 +67,21 @@ def find_sentences(doc: Doc) -> tuple[list[Sentence], list[int]]:
 
     Where it has unset starts, also return the tokens to give `fill_sentence_starts` later.
     """
-    if not _has_unset_starts(doc):
+    if not has_unset_starts(doc):
         return sentences_of(doc), []
-    starts = [0, *(np.flatnonzero(_filled(doc, starts_by_rule(doc))[1:] == 1) + 1).tolist()]
+    starts = [0, *(np.flatnonzero(_filled(doc, starts_at_stops(doc))[1:] == 1) + 1).tolist()]
     sentences = (Sentence.of(doc, doc[start:end]) for start, end in pairwise([*starts, len(doc)]))
     return [sentence for sentence in sentences if sentence.words], starts
 
 
+def starts_at_stops(doc: Doc) -> list[int]:
+    """List the tokens at which spaCy's sentencizer starts a sentence."""
+    return starts_by_rule(doc)
+
+
 def fill_sentence_starts(doc: Doc, starts: Iterable[int]) -> None:
     """Start sentences at these tokens and no others, except where the Doc already says."""
-    if _has_unset_starts(doc):
+    if has_unset_starts(doc):
         # Through an array, since each setting of `token.is_sent_start` scans the whole Doc.
         doc.from_array("SENT_START", _filled(doc, starts).astype(np.uint64))
 
@@ -81,7 +93,8 @@ def _filled(doc: Doc, starts: Iterable[int]) -> Any:
     return np.where(given, given, wanted)
 
 
-def _has_unset_starts(doc: Doc) -> bool:
+def has_unset_starts(doc: Doc) -> bool:
+    """Tell whether it is still open where some of a Doc's sentences start."""
     # spaCy derives the starts from a dependency parse, and refuses to set them beside one.
     complete = doc.has_annotation("SENT_START", require_complete=True)
     return not complete and not doc.has_annotation("DEP")

@@ -142,8 +142,8 @@ class BertEncoder(nn.Module):
 
 
 def _unescaped(word: str) -> str:
-    """Undo a treebank's escapes, such as -LRB-, which are all in ASCII."""
-    return plain_spelling(word) if word.isascii() else word
+    """Undo a treebank's escapes, such as -LRB-, which are all in ASCII, and line breaks."""
+    return plain_spelling(word) if word.isascii() else "".join(word.splitlines())
 
 
 @lru_cache(maxsize=2**14)

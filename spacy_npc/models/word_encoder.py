@@ -74,8 +74,8 @@ class WordEncoder(nn.Module):
             self.layers.append(_BidirectionalLSTM(self.width, lstm_width))
             self.width = 2 * lstm_width
 
-    def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
-        """Encode the sentences, giving one row for each of their words."""
+    def forward(self, sentences: Sequence[Sequence[str]], extra: Tensor | None = None) -> Tensor:
+        """Give a row for each word of the sentences. `extra` is added to the words' embeddings."""
         device = self.forget_rate.device
         numbers = torch.from_numpy(self.vocabulary.encode(sentences)).to(device)
         forms = numbers[:, 0]
@@ -86,7 +86,7 @@ class WordEncoder(nn.Module):
         if self.pretrained is not None:
             words = words + self.pretrained(numbers[:, 1])
         embedded = torch.cat([words, self.spellings(numbers[:, 2:])], dim=1)
-        vectors = self.dropout(self.norm(embedded))
+        vectors = self.dropout(self.norm(embedded if extra is None else embedded + extra))
         if self.layers and kernels_suit(self, vectors):
             timetable = Timetable.of([len(words) for words in sentences])
             for layer in self.layers:

@@ -17,7 +17,7 @@ from spacy_npc.batch.text import cut
 from spacy_npc.components.loading import blank_pipeline
 from spacy_npc.corpora.corpus import part_path, read_corpus
 from spacy_npc.doc.sentences import sentences_of
-from spacy_npc.doc.tokenising import tokenise
+from spacy_npc.doc.words import tokenise
 from spacy_npc.errors import NpcError
 from spacy_npc.files import checksum
 from spacy_npc.models.transformer import load_word_embeddings, require_transformers

@@ -22,6 +22,7 @@ _TYPOGRAPHY = str.maketrans(
 )
 # More than `_TYPOGRAPHY` has, which must stay as it is for saved models to read words as they did.
 _QUOTES = str.maketrans({**dict.fromkeys("“”„‟«»″＂", '"'), **dict.fromkeys("‘’‚‛‹›ʼ´′＇", "'")})
+_HYPHEN_AT_LINE_END = re.compile(r"(?<=\S)-[ \t\r]*\n(?=\s*\w)")
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Zs", "Zl", "Zp"})
 
 
@@ -29,12 +30,13 @@ _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Zs", "Zl", "Zp"})
 def plain_spelling(word: str) -> str:
     """Undo treebank escapes, straighten quotes, and drop spaces and invisible characters.
 
-    A word that is wholly invisible gives the empty string.
+    A word that is wholly invisible gives the empty string, and one that a line's end broke loses
+    its hyphen.
     """
     if word.isascii() and word.isalnum():
         return word
     word = _ESCAPE.sub(lambda match: _ESCAPES[match[0]], word).translate(_TYPOGRAPHY)
-    word = unicodedata.normalize("NFC", word)
+    word = unicodedata.normalize("NFC", _HYPHEN_AT_LINE_END.sub("", word))
     return "".join(char for char in word if unicodedata.category(char) not in _INVISIBLE)
 
 

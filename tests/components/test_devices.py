@@ -93,7 +93,8 @@ TEXTS = {
 }
 # All other folders hold parsers.
 BUNDLED_PARSERS = sorted(
-    {each.name for each in BUNDLED_WEIGHTS.glob("*_*")} - {"mul_combiner", "en_functions"}
+    {each.name for each in BUNDLED_WEIGHTS.glob("*_*") if "sentences" not in each.name}
+    - {"mul_combiner", "en_functions"}
 )
 
 

@@ -3,9 +3,10 @@ import spacy
 from spacy.tokens import Doc, Span
 
 from spacy_npc import NpcWarning
-from spacy_npc.doc.words import merge_characters
+from spacy_npc.doc.words import merge_characters, tokenise
 from spacy_npc.training.readers import example_of
 from spacy_npc.trees.reading import parse_tree
+from tests.helpers import BLANK
 from tests.models.test_bert import over_bert
 
 CHINESE = spacy.blank("zh")
@@ -32,6 +33,25 @@ def test_no_word_crosses_a_space_an_entity_or_a_sentence_start():
     doc[8].is_sent_start = True
     assert merged(doc) == ["他去", "北京", "上海", "玩了", "好的"]
     assert [each.text for each in doc.ents] == ["北京", "上海"] and doc[4].is_sent_start
+
+
+def test_span_groups_cover_the_same_text():
+    doc = CHINESE("我们在北京大学学习中文。")
+    doc.spans["ruler"] = [Span(doc, 3, 7, "ORG"), doc[3:5], doc[9:11]]
+    assert merged(doc, "在。") == ["我们", "在", "北京", "大学", "学习", "中文", "。"]
+    for each in (doc, Doc(CHINESE.vocab).from_bytes(doc.to_bytes())):
+        found = [(span.text, span.label_) for span in each.spans["ruler"]]
+        assert found == [("北京大学", "ORG"), ("北京", ""), ("中文", "")]
+
+
+def test_a_word_may_cross_the_break_of_a_wrapped_line():
+    assert merged(CHINESE("委托\n代理人同\n意"), "代同") == ["委托", "\n", "代理人", "同\n意"]
+
+
+def test_numbers_hyphenated_words_and_footnote_marks_stay_whole():
+    starts = ["有", "12", ",", "000", "个", "Wi", "-", "Fi", "。", "4", "]"]
+    expected = ["有", "12,000", "个", "Wi-Fi", "。", "[4]", "好"]
+    assert merged(CHINESE("有12,000个Wi-Fi。[4]好"), starts) == expected
 
 
 def test_an_emoji_of_several_characters_is_one_token():
@@ -72,3 +92,25 @@ def test_a_parser_learns_word_boundaries_and_keeps_them_when_saved(transformer, 
     for each in (nlp, spacy.load(tmp_path / "saved")):
         assert [str(doc._.parse[0]) for doc in each.pipe(["@#%&+=", "&+=%@#"])] == golds
         assert [token.text for token in each("@#%&+=")] == ["@#", "%", "&+="]
+
+
+def test_a_long_run_is_one_token_and_the_text_is_kept():
+    run = "=" * 20_000
+    text = f"{run}\nOwls hunt. {run}  {run} Go!"
+    doc = tokenise(BLANK, text)
+    assert doc.text == text
+    assert [t.text for t in doc if not t.is_space] == [
+        run,
+        "Owls",
+        "hunt",
+        ".",
+        run,
+        run,
+        "Go",
+        "!",
+    ]
+
+
+def test_a_shorter_run_of_marks_is_one_token_too():
+    doc = tokenise(BLANK, f"Go!!! {'=' * 40} Title{'*' * 33}")
+    assert [token.text for token in doc] == ["Go", "!", "!", "!", "=" * 40, f"Title{'*' * 33}"]
