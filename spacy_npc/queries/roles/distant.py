@@ -170,6 +170,14 @@ class Gaps:
         return self._frames.leaves[noun.node.end - 1].word in lexicon.UNLIKELY_OBJECTS
 
 
+def _pass_on_modal(source: Frame, frames: list[Frame], joint: str = "") -> None:
+    """Give a verb's modal and negation to the bare infinitives that are joined to it."""
+    for frame in frames:
+        if source.modal and not frame.auxiliary and frame.verb.label == "VB":
+            frame.modal = source.modal
+            frame.negation = frame.negation or (None if joint == "but" else source.negation)
+
+
 def share_among_verbs(clause: Clause, leaves: list[Node]) -> None:
     """Give joined verbs what only one of them has beside it.
 
@@ -178,10 +186,7 @@ def share_among_verbs(clause: Clause, leaves: list[Node]) -> None:
     """
     pairs = list(pairwise(sorted(clause.frames, key=lambda frame: frame.verb.start)))
     for left, right in pairs:
-        if left.modal and not right.auxiliary and right.verb.label == "VB":
-            joint = leaves[right.verb.start - 1].word
-            right.modal = left.modal
-            right.negation = right.negation or (None if joint == "but" else left.negation)
+        _pass_on_modal(left, [right], leaves[right.verb.start - 1].word)
     for left, right in reversed(pairs):
         last = (left.stranded or [left.particle or left.verb])[-1]
         roles = right.objects[-1:] + [role for _, role in right.prepositional if left.stranded]
@@ -271,7 +276,11 @@ class Control:
     def resolve(self, clause: Clause) -> None:
         """Give the clause a subject, if it has none and a phrase of another clause controls it."""
         node = clause.node
-        if clause.subject is None and "IMP" not in node.functions:
+        if clause.subject is None and (earlier := self._earlier_conjunct(clause)):
+            clause.subject, clause.is_controlled = earlier.subject, True
+            if not clause.is_finite:
+                _pass_on_modal(earlier.frames[-1], clause.frames)
+        elif clause.subject is None and "IMP" not in node.functions:
             clause.subject, clause.is_controlled = self._controller(clause), True
         above = self._frames.governors.get(node)
         if above and above.verb.label == "MD":  # "ought [to go]"
@@ -280,18 +289,39 @@ class Control:
         if not node.is_adverbial and clause.is_finite:
             self._last_conjunct[node.parent] = clause
 
+    def _earlier_conjunct(self, clause: Clause) -> Clause | None:
+        """Find the clause that this one continues, where the tree does not join their verbs.
+
+        That is so in "She came, and then [left]" and in "You must not sell it; (b) [lend it]".
+        """
+        node, leaves = clause.node, self._frames.leaves
+        if node.label != "S" or node.is_adverbial or not clause.frames:
+            return None
+        is_joined = node.parent is not None and node.parent.label == "S"
+        first = self._frames.clauses.get(node.children[0])
+        earlier = first or (self._last_conjunct.get(node.parent) if is_joined else None)
+        if earlier is None or not earlier.is_finite or earlier.node.is_adverbial:
+            return None
+        if clause.is_finite:
+            return earlier if earlier.subject else None
+        joint = leaves[min(frame.verb.start for frame in clause.frames) - 1]
+        is_item = joint.word == "or" or (joint.label == ":" and joint.word in (")", ".", "-", "•"))
+        return earlier if is_item and earlier.frames and earlier.frames[-1].modal else None
+
     def _controller(self, clause: Clause) -> Role | None:
-        node = clause.node
+        node, parent = clause.node, clause.node.parent
         if node.label == "VP" and (noun := self._gaps.antecedent(node)):
             return noun  # "a man [sitting there]"
-        if clause.is_finite:  # "She came, and then [left]"
-            if node.parent is None or node.parent.label != "S":
+        if parent is None:
+            return None
+        if clause.is_finite:  # "The tenant [(i) fails to pay]"
+            above = self._frames.clauses.get(parent) if parent.label == "S" else None
+            if above is None or node.is_adverbial or "SBJ" in node.functions:
                 return None
-            if earlier := self._last_conjunct.get(node.parent):
-                return earlier.subject
-            family = node.parent.children  # "The tenant [(i) fails to pay]"
-            is_stray = family[0].label == "NP" and not family[0].is_adverbial
-            return Role.of(family[0]) if is_stray and not node.parent.child("VP") else None
+            is_stray = parent.children[0].label == "NP" and not parent.children[0].is_adverbial
+            return above.subject or (Role.of(parent.children[0]) if is_stray else None)
+        if clause.opener == "TO" and (owner := self._owner(parent)):
+            return owner
         path = [node]
         while (parent := path[-1].parent) is not None and "SBJ" not in path[-1].functions:
             if frame := self._frames.governors.get(path[-1]):
@@ -303,6 +333,16 @@ class Control:
                 break
             path.append(parent)
         return None
+
+    def _owner(self, phrase: Node) -> Role | None:
+        """Find who has, or is given, "a chance [to go]"."""
+        frame = self._frames.governors.get(phrase)
+        if frame is None or not frame.objects or frame.objects[-1].node is not phrase:
+            return None
+        if len(frame.objects) > 1:
+            return frame.objects[0]
+        is_owned = frame.is_passive or frame.verb.word in lexicon.OWNING
+        return frame.clause.subject if is_owned else None
 
     def _from_verb(self, clause: Clause, path: list[Node], frame: Frame) -> Role | None:
         """Choose among a verb's roles. `path` leads from the clause up to the verb's dependent."""
@@ -321,7 +361,7 @@ class Control:
             return None  # "The plan is to wait", "as noted above"
         if top.label == "PP" and last_object and opener in lexicon.OBJECT_CONTROL_PREPOSITIONS:
             return last_object
-        if top.label == "PP" or top.is_adverbial:
+        if top.label in ("PP", "UCP") or top.is_adverbial:
             # In "It was cut to save time" or "by using a saw", the passive's agent is meant.
             is_agents = opener in ("by", "in") or (top.label == "S" and clause.opener != "VBN")
             return None if frame.is_passive and is_agents else subject

@@ -280,7 +280,7 @@ class Frames:
             return
         self.governors.setdefault(node, frame)
         frame.has_manner |= "MNR" in node.functions
-        if label == "PP":
+        if label == "PP" and not self._is_subordinate(node, frame.verb):
             _add_prepositions(frame, node)
         if "PRD" in node.functions or (label == "ADJP" and not node.functions):
             frame.predicate = frame.predicate or Role.of(node)
@@ -308,6 +308,9 @@ class Frames:
 
     def _is_subordinate(self, node: Node, verb: Node) -> bool:
         """Tell a clause with "because" or the like, even if it has no function tag."""
+        if node.label == "PP":
+            words = [leaf.word for leaf in self.leaves[node.start : node.start + 3]]
+            return words[:2] == ["in", "order"] and words[2:] in (["to"], ["for"], ["that"])
         if node.label != "SBAR":
             return False
         word = self.leaves[node.start].word

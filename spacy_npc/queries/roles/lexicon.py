@@ -98,6 +98,8 @@ NO_CONTROL = _verbs(
 )
 # Nor is their object: "cost a fortune to build".
 COSTING = _verbs("cost take")
+# Their subject is that of an infinitive within their object: "has a chance to win".
+OWNING = _verbs("assume earn get have keep lack lose reserve retain take waive")
 # Their object is the subject of a gerund after a preposition: "stopped him from calling".
 OBJECT_CONTROL_PREPOSITIONS = _words("from for of into")
 
