@@ -17,6 +17,7 @@ from spacy_npc.cli.combine import combine
 from spacy_npc.cli.compiling import compile_ahead
 from spacy_npc.cli.draw import draw
 from spacy_npc.cli.evaluate import evaluate
+from spacy_npc.cli.extract import extract
 from spacy_npc.cli.fit import fine_tune, fit, write_config
 from spacy_npc.cli.measure import measure
 from spacy_npc.cli.parse import parse
@@ -35,6 +36,7 @@ _GROUPS: dict[str, dict[str, tuple[Any, str]]] = {
     "Working with text": {
         "parse": (parse, "Parse text into trees."),
         "search": (search, "Find or count phrases by pattern."),
+        "extract": (extract, "List who did what to whom."),
         "measure": (measure, "Measure syntactic complexity."),
         "draw": (draw, "Draw trees as text, pictures or LaTeX."),
     },

@@ -9,7 +9,7 @@ from spacy_npc.doc import storage
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError
 from spacy_npc.queries.roles import Roles
-from spacy_npc.queries.roles.frames import Frame, prepositional_json
+from spacy_npc.queries.roles.frames import Frame
 from spacy_npc.queries.roles.nodes import Node, Role
 from spacy_npc.trees.functions import functions_of
 from spacy_npc.trees.tree import Child
@@ -63,7 +63,7 @@ class Proposition:
         "start_token" and "end_token". A pair in `prepositional` has "preposition" and "object".
         """
         data = {each.name: _plain(getattr(self, each.name)) for each in fields(self)}
-        data["prepositional"] = [prepositional_json(*pair) for pair in data["prepositional"]]
+        data["prepositional"] = [{"preposition": a, "object": b} for a, b in data["prepositional"]]
         return data
 
 
@@ -109,4 +109,19 @@ def _proposition(sentence: Sentence, frame: Frame) -> Proposition:
     def token(word: Node) -> Token:
         return doc[tokens[word.start]]
 
-    return Proposition(**frame.roles(token, span, lambda *pair: pair))
+    subject, predicate = frame.clause.subject, frame.predicate
+    in_order = sorted(frame.prepositional, key=lambda pair: pair[0].start)
+    return Proposition(
+        verb=token(frame.verb),
+        subject=span(subject) if subject else None,
+        objects=tuple(map(span, frame.objects)),
+        predicate=span(predicate) if predicate else None,
+        complements=(*map(span, frame.complements), *map(span, frame.reported)),
+        prepositional=tuple([(token(word), span(role)) for word, role in in_order]),
+        particle=token(frame.particle) if frame.particle else None,
+        is_negated=frame.negation is not None,
+        is_passive=frame.is_passive,
+        modal=token(frame.modal) if frame.modal else None,
+        negation=token(frame.negation) if frame.negation else None,
+        adverbials=tuple(map(span, sorted(frame.adverbials, key=lambda each: each.start))),
+    )

@@ -19,7 +19,7 @@ from spacy_npc.doc.extensions import STORE, provide_noun_chunks
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.trees.analysis import Analysis, RankedTree, join_trees, retokenise, squashed
-from spacy_npc.trees.coarse import coarse_tags
+from spacy_npc.trees.coarse import coarse_tags, features_by_tag
 from spacy_npc.trees.tree import NO_HEAD, UNKNOWN_TAG, Functions, Tree
 
 FORMAT_VERSION = 2
@@ -407,21 +407,23 @@ def annotate(
 
 
 def _serve_spacy(doc: Doc, sentences: Sequence[Sentence], analyses: Sequence[Analysis]) -> None:
-    """Provide `doc.noun_chunks`, and each `token.pos_` that no other component has set."""
+    """Provide `doc.noun_chunks`, `token.pos_` and `token.morph`, unless another component has."""
     # Here too, since a component that came from another pipeline was built for that one's Vocab.
-    doc.noun_chunks_iterator = provide_noun_chunks(doc.vocab)
-    has_some = doc.has_annotation("POS")
+    doc.noun_chunks_iterator = provide_noun_chunks(doc.vocab)  # type: ignore[attr-defined]
+    has_some, features = doc.has_annotation("POS"), features_by_tag(doc.lang_)
     for sentence, analysis in zip(sentences, analyses):
         entry = _entry(doc, offset := sentence.start_char)
         filled = coarse_tags(analysis.best, doc.lang_)
         earlier = entry.get("filled_pos") or ()
         for at, (index, coarse) in enumerate(zip(sentence.tokens, filled)):
             token = doc[index]
-            is_ours = len(earlier) == len(sentence) and token.pos_ == earlier[at]
+            is_ours = len(earlier) == len(sentence) and token.pos_ == earlier[at] != ""
             if has_some and token.pos and not is_ours:
                 filled[at] = ""
             elif coarse:
                 token.pos_ = coarse
+                if is_ours or not token.has_morph():
+                    token.set_morph(features.get(analysis.nbest[0].tags[at]))
         if any(filled):
             _replace(doc, offset, entry, filled_pos=filled)
     if sum(map(len, sentences)) < len(doc):

@@ -40,7 +40,8 @@ def coarse_tags(tree: Tree, lang: str) -> list[str]:
     """Give each word's coarse tag, or '' where the language's mapping does not have its tag."""
     rules, found = _rules(lang), [""] * len(tree)
     words = [word.lower().replace("’", "'") for word in tree.words]
-    for (label, *_), family in zip([*tree.brackets, (ROOT_LABEL,)], tree.children()):
+    labels = [*(label for label, _, _ in tree.brackets), ROOT_LABEL]
+    for label, family in zip(labels, tree.children()):
         for at, child in enumerate(family):
             for rule in rules.get(child.label, ()) if child.bracket is None else ():
                 if rule.holds(words, label, family, at):
@@ -50,13 +51,24 @@ def coarse_tags(tree: Tree, lang: str) -> list[str]:
 
 
 @cache
+def features_by_tag(lang: str) -> dict[str, str]:
+    """Give the morphological features that a language's tags imply, such as `Number=Sing`."""
+    lines = map(str.split, _lines(lang))
+    return {tag: features for features, *tags in lines if "=" in features for tag in tags}
+
+
+@cache
 def _rules(lang: str) -> dict[str, list[_Rule]]:
-    file = _FOLDER / f"{lang}.txt"
     rules: dict[str, list[_Rule]] = {}
-    for line in file.read_text("utf-8").splitlines() if file.is_file() else ():
-        if line and not line.startswith("#"):
-            (coarse, *tags), *conditions = map(str.split, line.split(";"))
-            rule = _Rule(coarse, **{name: values for name, *values in conditions})
-            for tag in tags:
-                rules.setdefault(tag, []).append(rule)
+    for line in _lines(lang):
+        (coarse, *tags), *conditions = map(str.split, line.split(";"))
+        rule = _Rule(coarse, **{name: values for name, *values in conditions})
+        for tag in () if "=" in coarse else tags:
+            rules.setdefault(tag, []).append(rule)
     return rules
+
+
+def _lines(lang: str) -> list[str]:
+    file = _FOLDER / f"{lang}.txt"
+    lines = file.read_text("utf-8").splitlines() if file.is_file() else []
+    return [line for line in lines if line.strip() and not line.startswith("#")]

@@ -344,7 +344,7 @@ def from_nltk(root: Any) -> Tree:
         node, closing = pending.pop()
         if closing is not None:
             brackets[closing][2] = len(words)
-        elif not isinstance(node, list):
+        elif not hasattr(node, "label"):
             raise NpcError(f"The word {node!r} has no tag of its own. Give each as (TAG word).")
         elif len(node) == 1 and isinstance(node[0], str):
             tags.append(str(node.label()))

@@ -32,6 +32,7 @@ def test_code_written_for_spacy_works(english):
     expected = "PRON AUX VERB SCONJ SPACE DET NOUN CCONJ NOUN AUX PART ADV PUNCT NOUN CCONJ NOUN"
     assert [token.pos_ for token in doc] == expected.split()
     assert [chunk.text for chunk in doc[:9].noun_chunks] == ["She", "the cats", "dogs"]
+    assert str(doc[6].morph) == "Number=Plur"
     assert doc[-3:]._.parse.head.text == "Cats"
     again = Doc(english.vocab).from_bytes(doc.to_bytes())
     assert [chunk.text for chunk in again.noun_chunks] == [c.text for c in doc._.parse.noun_chunks]

@@ -77,6 +77,7 @@ def summaries(text):
     return [summary(each) for each in propositions(text)]
 
 
+LIST = "[LST -LRB-/-LRB- {}/LS -RRB-/-RRB-]".format
 NEAR = {
     "[S [NP-SBJ She] [VP gave [NP him] [NP a book] [NP-TMP the day]]]": ["She GAVE o:him o:a book"],
     "[S [NP-SBJ She] [VP relies [PP-CLR on [NP him]]]]": ["She RELIES on:him"],
@@ -109,6 +110,10 @@ COORDINATED = {
     "[S [NP-SBJ She] [VP neither sang nor danced]]": ["She not SANG", "She not DANCED"],
     "[S [NP-SBJ She] [VP [CONJP not only] [VP sang] but [VP danced]]]": ["She SANG", "She DANCED"],
     "[S [NP-SBJ She] [VP [VP did not [VP eat]] but [VP sang]]]": ["She not EAT", "She SANG"],
+    f"[S [SBAR-ADV if/IN [S [NP the man] [S {LIST('1')} [VP left]]]] [NP-SBJ I] [VP sang]]": [
+        "the man LEFT",
+        "I SANG",
+    ],
 }
 MOVED = {
     "[NP [NP a woman] [SBAR [WHNP who] [S [VP keeps [NP bees]]]]]": ["a woman KEEPS o:bees"],
@@ -197,7 +202,6 @@ def details(p):
     return " ".join([*words, *(f"[{each}]" for each in p.adverbials)])
 
 
-LIST = "[LST -LRB-/-LRB- {}/LS -RRB-/-RRB-]".format
 DETAILS = {
     "[S [NP-SBJ She] [VP must/MD not [VP have/VB [VP eaten]]]]": ["EATEN must not"],
     "[S [NP-SBJ She] [VP may/MD [VP [VP eat] or [VP sleep]]]]": ["EAT may", "SLEEP may"],

@@ -219,7 +219,7 @@ def add_reported_clause(clause: Clause, leaves: list[Node]) -> None:
         is_open = not (frame.complements or frame.predicate or frame.is_passive)
         takes_clause = frame.verb.word in lexicon.TELLING or not frame.objects
         if words and is_open and takes_clause and frame.verb.word not in lexicon.BE:
-            frame.reported = Role(host, words[0].start, words[-1].end)
+            frame.reported.append(Role(host, words[0].start, words[-1].end))
 
 
 def _before_clauses(phrase: Node, first: Node) -> Role | None:
@@ -318,8 +318,9 @@ class Control:
             above = self._frames.clauses.get(parent) if parent.label == "S" else None
             if above is None or node.is_adverbial or "SBJ" in node.functions:
                 return None
-            is_stray = parent.children[0].label == "NP" and not parent.children[0].is_adverbial
-            return above.subject or (Role.of(parent.children[0]) if is_stray else None)
+            first = parent.children[0]
+            is_stray = first.label == "NP" and not first.is_adverbial and not above.own_subject
+            return Role.of(first) if is_stray else above.subject
         if clause.opener == "TO" and (owner := self._owner(parent)):
             return owner
         path = [node]

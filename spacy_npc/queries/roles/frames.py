@@ -1,8 +1,8 @@
 """Giving each verb the roles that stand beside it, in its own verb phrase and clause."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spacy_npc.queries.roles import lexicon
 from spacy_npc.queries.roles.nodes import (
@@ -70,7 +70,7 @@ class Frame:
         self.objects: list[Role] = []
         self.predicate: Role | None = None
         self.complements: list[Node] = []
-        self.reported: Role | None = None  # the clause that ", she said," interrupts
+        self.reported: list[Role] = []  # the clause that ", she said," interrupts
         self.prepositional: list[tuple[Node, Role]] = []
         self.stranded: list[Node] = []
         self.adverbials: list[Node] = []
@@ -82,34 +82,6 @@ class Frame:
     def is_bare(self) -> bool:
         """Whether nothing completes the verb."""
         return not (self.objects or self.complements or self.predicate or self.prepositional)
-
-    def roles(
-        self,
-        word: Callable[[Node], Any],
-        phrase: Callable[[Node | Role], Any],
-        pair: Callable[[Any, Any], Any],
-    ) -> dict[str, Any]:
-        """Give the fields of a proposition, each in the form that these functions make of it."""
-        subject, prepositional = self.clause.subject, self.prepositional
-        return {
-            "verb": word(self.verb),
-            "subject": subject and phrase(subject),
-            "objects": tuple(map(phrase, self.objects)),
-            "predicate": self.predicate and phrase(self.predicate),
-            "complements": tuple(map(phrase, filter(None, [*self.complements, self.reported]))),
-            "prepositional": tuple(
-                [
-                    pair(word(a), phrase(b))
-                    for a, b in sorted(prepositional, key=lambda e: e[0].start)
-                ]
-            ),
-            "particle": self.particle and word(self.particle),
-            "is_negated": self.negation is not None,
-            "is_passive": self.is_passive,
-            "modal": self.modal and word(self.modal),
-            "negation": self.negation and word(self.negation),
-            "adverbials": tuple(map(phrase, sorted(self.adverbials, key=lambda each: each.start))),
-        }
 
 
 class Frames:
@@ -355,10 +327,6 @@ class Frames:
                     if is_denial or (word, following) == ("no", "longer"):
                         return self.leaves[node.start + at]
         return None
-
-
-def prepositional_json(preposition: Any, phrase: Any) -> dict[str, Any]:
-    return {"preposition": preposition, "object": phrase}
 
 
 def is_predicate(node: Node) -> bool:

@@ -1,0 +1,116 @@
+"""`spacy-npc extract`"""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from spacy_npc.batch.outputs import (
+    Row,
+    TableFormat,
+    Tally,
+    table_format,
+    table_lines,
+    with_fields,
+    write_lines,
+)
+from spacy_npc.batch.reading import input_files
+from spacy_npc.batch.records import Origin, Record, json_line
+from spacy_npc.cli import job_options as options
+from spacy_npc.cli.options import Output
+from spacy_npc.errors import NpcError
+from spacy_npc.trees.functions import functions_of
+from spacy_npc.trees.tree import Tree
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+_COLUMNS = (
+    *("sentence", "subject", "modal", "negation", "verb", "particle", "objects", "predicate"),
+    *("complements", "prepositional", "adverbials", "is_negated", "is_passive", "text"),
+)
+
+# The propositions of each sentence of a record.
+_Found = list[list[dict[str, Any]]]
+
+
+@options.grouped
+def extract(
+    files: options.Files = None,
+    *,
+    reading: options.Reading,
+    to: options.TableTo = None,
+    output: Output = None,
+    parsing: options.Parsing,
+) -> None:
+    """Write who did what to whom, with a row for each verb of English text.
+
+    The trees of tree files and .spacy files are used as they are. Other input is parsed first.
+
+    \b
+    Examples:
+      spacy-npc extract contracts/ -o roles.csv
+      spacy-npc extract reviews.csv --field review -o roles.jsonl
+    """
+    if parsing.lang not in (None, "en"):
+        raise NpcError("Propositions are found by rules for English. Leave out --lang.")
+    to, found = table_format(to, output), input_files(files, output)
+    with (
+        Tally(output) as tally,
+        parsing.workers(propositions_of, keep_stored_trees=True, functions=True) as workers,
+    ):
+        inputs = reading.inputs(found, tally.skip, look_for_trees=True, keep_function_tags=True)
+        numbered = _numbered(tally.counted(workers.run(inputs)))
+        if to == TableFormat.JSONL:
+            write_lines((json_line(origin.to_json() | data) for origin, data in numbered), output)
+        else:
+            rows = ((_row(origin, data), origin.fields) for origin, data in numbered)
+            table = with_fields(["file", "id", *_COLUMNS], rows)
+            write_lines(table_lines(table, to, output), output)
+
+
+def propositions_of(_: Record, doc: "Doc") -> _Found:
+    """Give a Doc's propositions as plain data, adding function tags if its trees have none."""
+    trees = [analysis.best for analysis in getattr(doc._.parse, "analyses", ())]
+    if trees and not any(tree.functions or any(functions_of(tree)) for tree in trees):
+        doc = _tagger()(doc)
+    return [
+        [{"text": text, **each.to_json()} for each in root.propositions]
+        for root in doc._.parse or ()
+        for text in [root.text]
+    ]
+
+
+@cache
+def _tagger() -> Any:
+    import spacy
+
+    return spacy.blank("en").add_pipe("npc_functions")
+
+
+def _numbered(results: Iterable[tuple[Record, _Found]]) -> Iterator[tuple[Origin, dict[str, Any]]]:
+    """Give each proposition the number that its sentence has in its file, as `search` counts."""
+    source, before = None, 0
+    for record, sentences in results:
+        if isinstance(record.content, Tree) or record.number == 1:
+            before = record.number - 1
+        elif record.origin.source != source:
+            before = 0
+        for number, propositions in enumerate(sentences, before + 1):
+            yield from ((record.origin, {"sentence": number, **each}) for each in propositions)
+        source, before = record.origin.source, before + len(sentences)
+
+
+def _row(origin: Origin, data: dict[str, Any]) -> Row:
+    return [origin.source, origin.id, *(_cell(data[name]) for name in _COLUMNS)]
+
+
+def _cell(value: Any) -> Any:
+    """Reduce a role to its text, on one line."""
+    match value:
+        case {"preposition": word, "object": phrase}:
+            return f"{_cell(word)}: {_cell(phrase)}"
+        case {"text": str(text)} | str(text):
+            return " ".join(text.split())
+        case list():
+            return " | ".join(map(_cell, value))
+    return value
