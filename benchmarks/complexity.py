@@ -1,9 +1,11 @@
 """How well `measure`'s counts from raw text follow those from gold trees, and what they cost.
 
     python benchmarks/complexity.py TREEBANKS
+    python benchmarks/complexity.py --clauses GOLD.trees...
 
 TREEBANKS holds `masc/` as published, and `splits.tsv`. The documents of dev and test are compared.
 Treebanks have lost their spaces and paragraphs, so the text is rebuilt as in `from_raw_text.py`.
+`--clauses` instead counts the clauses of gold trees, by our definition and by the 2010 article's.
 """
 
 import csv
@@ -17,10 +19,12 @@ from from_raw_text import as_typed, paragraphs_of, text_of
 
 from spacy_npc.components.loading import load_pipeline
 from spacy_npc.corpora.open_treebanks import english_trees
-from spacy_npc.queries.complexity import COUNTS, Totals, measure_tree
+from spacy_npc.queries.complexity import COUNTS, PATTERNS, Totals, find_units, measure_tree
+from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree
 
 RATIOS = ("MLT", "MLC", "C/T", "DC/C", "CN/C")
+ARTICLE = {"C": ["S|SINV|SQ < (VP <# MD|VBD|VBP|VBZ)", "FRAG > ROOT !<< VP"]}
 
 
 def documents(folder: Path) -> list[list[Tree]]:
@@ -33,7 +37,18 @@ def documents(folder: Path) -> list[list[Tree]]:
         ]
 
 
-if __name__ == "__main__":
+def count_clauses(files: list[str]) -> None:
+    trees = [tree for file in files for tree in read_trees(file)]
+    then, now = (
+        sum(len(find_units(tree, "en", patterns, ["C"])["C"]) for tree in trees)
+        for patterns in (ARTICLE, PATTERNS)
+    )
+    print(f"{len(trees):,} trees: {now:,} clauses, {now / then - 1:+.1%} on the article's {then:,}")
+
+
+if __name__ == "__main__" and sys.argv[1] == "--clauses":
+    count_clauses(sys.argv[2:])
+elif __name__ == "__main__":
     nlp, golds, ours = load_pipeline(None), [], []
     nlp("This sentence loads the model.")._.parse.complexity()
     parsing = measuring = 0.0
