@@ -172,7 +172,7 @@ def open_input(source: str | Path, mode: str = "rb", **how: Any) -> Iterator[IO[
 
 def read_lines(source: str | Path, *, encoding: str | None = None) -> Iterator[str]:
     """Stream a text file's lines, without their ends. It must be UTF-8, or else `encoding`."""
-    name, number = display_name(source), 0
+    name, number, line = display_name(source), 0, ""
     try:
         with open_input(
             source, "r", encoding=encoding or "utf-8", errors="surrogateescape"
@@ -195,9 +195,10 @@ def read_lines(source: str | Path, *, encoding: str | None = None) -> Iterator[s
             ", or name its encoding: --encoding cp1252 for what Excel and Word save on Windows, "
             "utf-16 for their Unicode text, mac_roman on a Mac, or gb18030 for Chinese"
         )
+        cause = ", as it holds a zero byte" * ("\0" in line)
         raise NpcError(
-            f"{name}, line {number + 1} is not {encoding or 'UTF-8'} text. Save the file as plain "
-            f"text in UTF-8{advice(command=hint)}."
+            f"{name}, line {number + 1} is not {encoding or 'UTF-8'} text{cause}. Save the file as "
+            f"plain text in UTF-8{advice(command=hint)}."
         ) from None
 
 

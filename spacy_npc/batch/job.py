@@ -115,9 +115,10 @@ class Job:
         """Describe a record's failure, but stop if any text fails, as it does with a lost GPU."""
         if isinstance(error, _BadRecord):
             return str(error)
-        nlp = self.nlp
         try:
-            nlp("Prices fell.")
+            self.nlp("Prices fell.")
+        except NpcError:
+            raise
         except Exception as failure:
             raise NpcError(
                 f"At {record.place}, the pipeline fails on any text ({_cause(failure)}). Mend "

@@ -18,7 +18,7 @@ _VISIBLE = re.compile(r"[^\n]")
 # What sites and GitHub add to CommonMark, and the library would take for text.
 _EXTENSIONS = re.compile(
     r"""\A\n*(---|\+\+\+)\ *\n(?:\#.*\n)*(?=[\w-]+\ *[:=])     # front matter, which is all settings
-      (?:(?:(?:[\w-]+(?:\ [\w-]+)?\ *[:=]|[-\#\[\]}\ \t]).*)?\n)*?(?:\1|\.\.\.)\ *$
+      (?:(?=[\w-]+(?:\ [\w-]+)?\ *[:=]|[-\#\[\]}\s]).*\n)*?(?:\1|\.\.\.)\ *$
     | \[\^[^\]\s]+\]:? | \[![A-Z]+\](?!\() | \{\#[\w-]+\}       # footnotes, alerts, anchors
     | (?<=[-*+]\ )\[[\ xX]\](?=\ ) | \{%[^{}\n]*%\} | \{\{<[^{}\n]*>\}\}  # tasks, templates
     | \\\|  # the library drops this backslash, so a table's cell would not be found in its line""",

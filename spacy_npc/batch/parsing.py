@@ -202,10 +202,10 @@ class _Progress:
         files.write_versioned(self._folder / "job.json", _PROGRESS_VERSION, self._settings)
 
     def _require_same_settings(self) -> None:
+        if {file.name for file in files.files_in(self._folder)} <= {"job.json"}:
+            return  # there is no work to lose
         if not (self._folder / "job.json").exists():
-            if files.files_in(self._folder):
-                raise self._refusal("it was begun by a release before 0.4")
-            return
+            raise self._refusal("it was begun by a release before 0.4")
         remedy = "Add --restart to discard that work."
         saved = files.read_versioned(self._folder / "job.json", _PROGRESS_VERSION, dict, remedy)
         for name in {**saved, **self._settings}:

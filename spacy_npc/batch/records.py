@@ -92,7 +92,8 @@ def json_object(line: str) -> dict[str, Any]:
         if "\\ud" in line or "\\uD" in line:
             data = json.loads(_SURROGATE.sub("\ufffd", json.dumps(data, ensure_ascii=False)))
     except (ValueError, RecursionError) as error:
-        raise NpcError(f"not JSON ({error}). Write one whole object a line.") from None
+        cause = getattr(error, "msg", "too deep or too long")
+        raise NpcError(f"not JSON ({cause}). Write one whole object a line.") from None
     if not isinstance(data, dict):
         raise NpcError('not a JSON object. Write each record as {"text": "..."}.')
     return data

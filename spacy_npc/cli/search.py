@@ -80,7 +80,7 @@ def search(
     Examples:
       spacy-npc search "NP < PP" wsj/23 --count
       spacy-npc search --tregex "VP <# VBZ" notes.txt --to text
-      spacy-npc search "NP-SBJ" reviews/ --functions -o subjects.jsonl
+      spacy-npc search "NP-SBJ" reviews/ -o subjects.jsonl
       spacy-npc search --patterns patterns.txt essays/ --count -o counts.csv
     """
     wanted = _compiled(pattern, tregex, patterns)

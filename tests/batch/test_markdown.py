@@ -83,6 +83,10 @@ def test_no_prose_vanishes_and_no_word_is_broken(source, blocks):
     assert prose(source) == blocks
 
 
+def test_a_long_list_under_a_rule_is_no_front_matter():
+    assert len(prose("---\na: b\n" + "- c: d\n" * 80 + "\nThe end.\n")) == 82
+
+
 def test_the_words_after_an_entity_keep_their_offsets():
     source = "A na&iuml;ve owl, 很**重要**的"
     assert markdown_prose(source).text == "A naïve      owl, 很  重要  的"
