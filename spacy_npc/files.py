@@ -355,7 +355,7 @@ def open_output(path: str | Path | None) -> Iterator[IO[str]]:
         if is_standard(path):
             yield sys.stdout
         else:
-            with io.TextIOWrapper(raw, encoding="utf-8", newline="\n") as stream:  # type: ignore[type-var]
+            with io.TextIOWrapper(raw, encoding="utf-8", newline="\n") as stream:
                 yield stream
 
 

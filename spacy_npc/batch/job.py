@@ -133,14 +133,15 @@ class Job:
 
         from spacy_npc.doc.building import doc_from_trees
 
-        if isinstance(record.content, Tree):
-            doc = doc_from_trees(Vocab(), [record.content])
-        elif isinstance(record.content, bytes):
-            doc = _load_doc(record.content, Vocab())
-        else:
+        if not isinstance(record.content, (Tree, bytes)):
             return None
+        vocab: Any = Vocab()
+        if isinstance(record.content, Tree):
+            doc = doc_from_trees(vocab, [record.content])
+        else:
+            doc = _load_doc(record.content, vocab)
         lang = doc.user_data.get(LANGUAGE_KEY) or self.lang or bundled.DEFAULT_LANGUAGE
-        doc.vocab.lex_attr_getters[LANG] = lambda _: lang  # which gives `doc.lang_`
+        vocab.lex_attr_getters[LANG] = lambda _: lang  # which gives `doc.lang_`
         if doc._.parse is not None or not doc.text.strip():
             return doc
         warn(

@@ -207,7 +207,9 @@ class _Progress:
         if not (self._folder / "job.json").exists():
             raise self._refusal("it was begun by a release before 0.4")
         remedy = "Add --restart to discard that work."
-        saved = files.read_versioned(self._folder / "job.json", _PROGRESS_VERSION, dict, remedy)
+        saved: dict = files.read_versioned(
+            self._folder / "job.json", _PROGRESS_VERSION, dict, remedy
+        )
         for name in {**saved, **self._settings}:
             if (old := saved.get(name)) != (new := self._settings.get(name)):
                 raise self._refusal(f"{name} has changed from {old} to {new}")

@@ -201,7 +201,7 @@ def _ray_pool(job: Job, size: int, address: str) -> Iterator[_Submit]:
         if job.model and Path(job.model, "config.cfg").is_file():
             job.model = str(Path(job.model).resolve())  # workers start in another folder
         actor = ray.remote(num_cpus=1, num_gpus=gpus, max_restarts=-1, max_task_retries=3)(_Worker)
-        actors = [actor.remote(job) for _ in range(size)]  # type: ignore[attr-defined]
+        actors: list[Any] = [actor.remote(job) for _ in range(size)]
         by_last_task = {each.__ray_ready__.remote(): each for each in actors}
 
         def submit(batch: list[Record]) -> Callable[[], _Reply]:

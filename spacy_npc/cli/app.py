@@ -73,7 +73,8 @@ class _Command(TyperCommand):
     """Has plain help, since Typer's tables cut long options' names short in a narrow window."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings | {"rich_markup_mode": None})
+        super().__init__(*arguments, **settings)
+        self.rich_markup_mode = None
 
 
 class _Commands(TyperGroup):

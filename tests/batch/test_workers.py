@@ -15,6 +15,7 @@ import pytest
 from spacy_npc.batch import job, workers
 from spacy_npc.batch.records import Origin, Record
 from spacy_npc.batch.workers import batches
+from spacy_npc.errors import NpcError
 
 
 def record(text, file="notes"):
@@ -59,9 +60,22 @@ def test_processes_take_a_batch_in_shares_and_give_it_back_whole():
     assert [each.value for each in outcomes] == list(zip("abcde", [2, 2, 2, 2, 1]))
 
 
-def test_a_workers_error_reaches_the_user(corpus):
-    code, _, err = corpus.parse("--model", "./missing", "--n-process", 2)
-    assert (code, err.count("cannot be loaded")) == (1, 1)
+def test_a_workers_error_reaches_the_user(monkeypatch):
+    monkeypatch.setattr("torch.set_num_threads", lambda _: None)
+    monkeypatch.setattr(workers, "set_command_running", lambda _: None)
+    two = workers.Workers(job.Job(print, "./missing"), 2)
+    two._submit = lambda share: partial(workers._Worker(two.job).run, share)
+    with pytest.raises(NpcError, match="cannot be loaded"):
+        list(two.run([record("Go.")]))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
+def test_a_process_that_dies_stops_the_job_which_then_resumes(corpus):
+    corpus.stop_by("kill self")
+    code, _, err = corpus.parse("-o", "out", "--n-process", 2)
+    assert (code, "process died" in err) == (1, True)
+    assert corpus.parse("-o", "out").code == 3
+    assert Path("out").read_text() == corpus.parse().out
 
 
 needs_ray = pytest.mark.skipif(
