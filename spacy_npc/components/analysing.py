@@ -34,6 +34,9 @@ NO_GOLD_TREES = (
     "--to spacy`, and read the corpus with spacy_npc.TreeCorpus.v1."
 )
 
+# Parsed at once, of spaCy's 1,000. More gain nothing, and their predictions live so long that
+# Python's collector scans all of torch's objects again and again.
+_MOST_DOCS = 128
 _BREAKS = ({".", "!", "?"}, {";", ":"}, {","})
 
 # At import, which also happens in a worker that is sent a pickled pipeline.
@@ -74,7 +77,7 @@ class TrainedComponent(SavedAsFiles, TrainablePipe):
         """Make the Docs ready for `predict`, which does not change them."""
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        return _pipe_batches(self, stream, batch_size)
+        return _pipe_batches(self, stream, min(batch_size, _MOST_DOCS))
 
     def _annotate(self, docs: list[Doc]) -> None:
         self.prepare(docs)
