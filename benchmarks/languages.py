@@ -2,6 +2,8 @@
 
     python benchmarks/languages.py zh corpus/mctb-zh/test.trees --pipeline zh_core_web_sm
     python benchmarks/languages.py id corpus/icon/test.trees
+    python benchmarks/languages.py es corpus/ancora/test.trees
+    python benchmarks/languages.py fr corpus/sequoia/test.trees
 
 Punctuation is not scored. From raw text, a phrase counts if it has a gold one's label and
 characters. `--english TREES` adds the speed of the English `accurate`, to compare with.
@@ -26,30 +28,44 @@ from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import Tree
 
-PUNCTUATION_TAGS = ("PU", "PUN")
-# ICON splits off clitics and the hyphens in doubled words, which are written without spaces.
-CLINGS_LEFT = {*".,;:!?)]%-/", "...", "nya", "ku", "mu", "lah", "kah"}
-CLINGS_RIGHT = {*"([-/"}
+PUNCTUATION_TAGS = ("PU", "PUN", ",", ".", ":", "``", "''", "-LRB-", "-RRB-")
+CLINGS_LEFT = {
+    # ICON splits off clitics and the hyphens in doubled words, which are written without spaces.
+    "id": {*".,;:!?)]%-/", "...", "nya", "ku", "mu", "lah", "kah"},
+    "es": {*".,;:!?)]%", "..."},
+    "fr": {*".,)]", "..."},
+}
+CLINGS_RIGHT = {"id": {*"([-/"}, "es": {*"([¿¡—"}, "fr": {*"([°"}}
+
+
+def as_written(tree: Tree) -> Tree:
+    """Undo the treebank's escapes."""
+    return replace(tree, words=tuple(plain_spelling(w) if w.isascii() else w for w in tree.words))
 
 
 def as_scored(tree: Tree) -> Tree:
-    """Undo the treebank's escapes, and give punctuation a tag that scores leave out."""
-    words = (plain_spelling(word) if word.isascii() else word for word in tree.words)
-    tags = ("." if tag in PUNCTUATION_TAGS else tag for tag in tree.tags)
-    return replace(tree, words=tuple(words), tags=tuple(tags))
+    """Give all punctuation a tag that scores leave out."""
+    return replace(tree, tags=tuple("." if tag in PUNCTUATION_TAGS else tag for tag in tree.tags))
 
 
-def text_of(words: Sequence[str], lang: str) -> str:
+def text_of(tree: Tree, lang: str) -> str:
     """Rebuild a sentence's text, since treebanks have lost their spaces."""
-    text = words[0]
-    for before, word in pairwise(words):
+    text, dashes = tree.words[0], int(tree.words[0] == "-")
+    for (before, tag_before), (word, tag) in pairwise(zip(tree.words, tree.tags)):
         if lang == "zh":
             edge = before[-1] + word[0]
-            has_space = edge.isascii() and edge.isalpha()
+            clings = not (edge.isascii() and edge.isalpha())
         else:
-            is_at_quote = '"' in (before, word) and text.count('"') % 2
-            has_space = not (word in CLINGS_LEFT or before in CLINGS_RIGHT or is_at_quote)
-        text += f" {word}" if has_space else word
+            clings = word in CLINGS_LEFT[lang] or before in CLINGS_RIGHT[lang]
+            clings |= tag_before == "``" or tag == "''"
+        if lang == "id":
+            clings |= '"' in (before, word) and text.count('"') % 2 == 1
+        elif lang == "fr":  # as in l'a-t-il
+            clings |= (before[-1] == "'" and before != "'") or (word[0] == "-" and tag[:2] == "CL")
+        elif lang == "es":  # a pair of dashes touches the words within it
+            clings |= "-" in (before, word) and dashes % 2 == 1
+            dashes += word == "-"
+        text += word if clings else f" {word}"
     return text
 
 
@@ -67,14 +83,15 @@ def word_f1(examples: Sequence[Example]) -> float:
 def report(name: str, nlp: Language, golds: Sequence[Tree], *, is_raw: bool) -> None:
     def inputs(trees: Sequence[Tree]) -> list[str | Doc]:
         if is_raw:
-            return [text_of(tree.words, nlp.lang or "") for tree in trees]
+            return [text_of(tree, nlp.lang or "") for tree in trees]
         return [doc_from_words(nlp.vocab, [tree.words]) for tree in trees]
 
     list(nlp.pipe(inputs(golds[:3])))  # loading is not timed
     given, start = inputs(golds), time.process_time()
     docs = list(nlp.pipe(given))
     rate = sum(map(len, golds)) / (time.process_time() - start)
-    examples = [Example(doc, doc_from_trees(nlp.vocab, [gold])) for doc, gold in zip(docs, golds)]
+    references = (doc_from_trees(nlp.vocab, [as_scored(gold)]) for gold in golds)
+    examples = list(map(Example, docs, references))
     scores = score_parses(examples)
     cell = f"{100 * scores['parse_f']:.2f}, {100 * scores['parse_exact']:.1f}"
     words = f"{word_f1(examples):.1f}" if is_raw else ""
@@ -89,7 +106,7 @@ def main() -> None:
     options.add_argument("--pipeline", help="An installed pipeline, whose segmenter is tried too.")
     options.add_argument("--english", metavar="TREES")
     arguments = options.parse_args()
-    golds = list(map(as_scored, read_trees(arguments.trees)))
+    golds = list(map(as_written, read_trees(arguments.trees)))
     print("| | F1, exact | Word F1 | Words/s | Peak MB so far |\n|---|--:|--:|--:|--:|")
 
     nlp = spacy.blank(arguments.lang)
