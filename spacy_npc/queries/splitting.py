@@ -9,6 +9,7 @@ from math import inf
 
 import regex
 
+from spacy_npc.trees.coarse import tags_meaning
 from spacy_npc.trees.tree import Tree
 
 # Costs, where one more piece costs 1. They were chosen on dev trees, and their order matters most.
@@ -24,11 +25,11 @@ _AFTER_PAUSE = -0.9
 _UNEVEN = 0.1  # times the square of the share of a piece that stays empty
 _FOR_EACH_PHRASE = 0.04  # that lies over the cut, so that high boundaries win
 
-# Tags of the English, Chinese and Indonesian treebanks. These words go with what follows them...
-_CONNECTIVES = {"CC", "WDT", "WP", "WP$", "WRB", "CS", "CSN", "CCN", "PRR"}
-_LEADING = {"IN", "TO", "DT", "PRP", "PRP$", "MD", "P", "BA", "LB", "PPO"}
-# ... and these with what precedes them.
+# Tags of the bundled treebanks. These words go with what precedes them...
 _TRAILING = {"RP", "DEC", "DEG", "DEV", "AS", "SP", "LC", "M", "PRK", "PAR"}
+# ... and these with what follows them.
+_CONNECTIVES = {*tags_meaning("CCONJ", "SCONJ"), "WDT", "WP", "WP$", "WRB", "PRR", "PROREL"}
+_LEADING = {*tags_meaning("ADP") - _TRAILING, "TO", "DT", "DET", "PRP", "PRP$", "MD"}
 
 _UNSPACED = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}\u3000-\u303f\uff00-\uff9f]"

@@ -50,6 +50,12 @@ def coarse_tags(tree: Tree, lang: str) -> list[str]:
     return found
 
 
+def tags_meaning(*coarse: str) -> set[str]:
+    """Collect the tags of all languages that are, as a rule, one of these coarse tags."""
+    tables = (_rules(file.stem) for file in _FOLDER.glob("*.txt"))
+    return {tag for table in tables for tag, rules in table.items() if rules[-1].coarse in coarse}
+
+
 @cache
 def features_by_tag(lang: str) -> dict[str, str]:
     """Give the morphological features that a language's tags imply, such as `Number=Sing`."""

@@ -28,6 +28,13 @@ MANAGER = "(NP (DT the) (NN manager) (POS 's))"
         ("(NP (NP (NNS cats)) (CC and) (NP (JJ big) (NNS dogs)))", "cats|big dogs"),
         ("(NP (NNS cats) (CC and) (NP (JJ big) (NNS dogs)))", "cats|big dogs"),
         ("(NP (NNS cats) (CC and) (NNS dogs))", "cats|dogs"),
+        (
+            "(NP (DET un) (NOUN té) (ADJP (ADJ frío)) (, ,) (NP (PROPN Oolong)))",
+            "un té frío|Oolong",
+        ),
+        ("(NP (DET los) (NP (NOUN gatos)) (CCONJ y) (NP (NOUN perros)))", "los gatos|perros"),
+        ("(NP (DET le) (NC pain) (COORD (CC et) (NP (DET le) (NC vin))))", "le pain|le vin"),
+        ("(NP (DET un) (NC roi) (Srel (NP (PROREL qui)) (VN (V dort))))", "un roi|qui"),
         ("(NP (NNP Peru) (, ,) (NNP Chile) (, ,) (CC and) (NNP Brazil))", "Peru|Chile|Brazil"),
         ("(NP (JJ big) (, ,) (JJ red) (NNS apples) (CC or) (NNS figs))", "big , red apples|figs"),
         ("(NP (PRP you) (CC and) (PRP me))", "you|me"),

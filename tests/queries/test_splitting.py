@@ -117,6 +117,12 @@ def test_a_no_break_space_is_cut_last():
     assert cut(parsed("a b\xa0c d", tree), max_chars=5) in ("a | b\xa0c d", "a b\xa0c | d")
 
 
+def test_a_spanish_piece_does_not_end_with_a_preposition_or_an_article():
+    tree = "(NP (PROPN Banco) (PROPN Rural) (ADP de) (DET la) (PROPN Vega) (PROPN Baja))"
+    pieces = parsed("Banco Rural de la Vega Baja", tree).split(max_words=4)
+    assert [piece.text for piece in pieces] == ["Banco Rural", "de la Vega Baja"]
+
+
 def test_chinese_is_cut_between_words_but_not_before_punctuation():
     tree = (
         "(IP (IP (NP (PN 我们)) (VP (VV 回家))) (PU ，) (IP (NP (PN 他们)) (VP (VV 上班))) (PU 。))"
