@@ -182,3 +182,17 @@ def transformer(tiny_benepar, tmp_path):
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def quick_tokenizers():
+    """Leave out spaCy's special cases, which take most of the time that a pipeline needs to load.
+
+    Do not mix it with a pipeline that outlives the module.
+    """
+    from spacy.util import get_lang_class
+
+    with pytest.MonkeyPatch.context() as patch:
+        for lang in ("en", "id", "xx"):
+            patch.setattr(get_lang_class(lang).Defaults, "tokenizer_exceptions", {})
+        yield

@@ -23,7 +23,7 @@ Inspection = dict[str, Any]
 
 _VERSION = 1
 _BAND_WORDS, _LAST_BAND = 10, 10
-_LINE = re.compile(r", line (\d+): ")
+_LINE = re.compile(r", line (\d+):? ")
 # Sources attach these at will, which would split each rule into many.
 _IGNORED = (",", ".", ":", "``", "''", "PU", "PUN")
 _MOST_DIFFERENCES = 200

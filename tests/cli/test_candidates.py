@@ -3,6 +3,8 @@ import spacy
 
 from spacy_npc.training.candidates import read_candidates
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 GOLD = "(S (NP (NNS Owls)) (VP (VBP hunt)))\n(S (VP (VB Go) (ADVP (RB home))))\n"
 
 

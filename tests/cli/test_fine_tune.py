@@ -12,6 +12,8 @@ from spacy_npc.training.loop import Run
 from spacy_npc.training.readers import example_of
 from spacy_npc.trees.reading import parse_tree
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 NOUNS = ("bone", "cell", "gene", "skin", "nerve", "blood")
 NEW = "(S (NP (DT The) (NML (NN {}) (NN {})) (NN test)) (VP (VERB failed)) (. .))"
 OLD = NEW.replace("(NML (NN {}) (NN {}))", "(NN {}) (NN {})").replace("VERB", "VBD")
@@ -43,7 +45,7 @@ def tree_of(folder):
 
 
 @pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
+def tiny(tmp_path_factory, quick_tokenizers):
     folder = tmp_path_factory.mktemp("tiny")
     trained(spacy.blank("en")).to_disk(folder)
     return folder
@@ -193,7 +195,8 @@ def test_other_components_survive_and_none_overrules_the_parser(tune):
     [(None, ["npc_parser", "npc_combiner"]), ({}, ["npc_combiner"]), ({"method": "vote"}, None)],
     ids=["bundled", "bare combiner", "voting combiner"],
 )
-def test_a_bundled_parser_has_the_last_word(tune, config, running):
+def test_a_bundled_parser_has_the_last_word(tune, monkeypatch, config, running):
+    monkeypatch.setattr(recipe, "_EVALUATIONS", 1)  # each saves the whole parser
     if config is None:
         code, _, err = tune("--pretrained", "fast", model=None, steps=15)
     else:

@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 import spacy
 from spacy.util import load_config
 from weasel.util import load_project_config
@@ -14,6 +15,8 @@ from spacy_npc.bundled import PARSERS, find_config
 from spacy_npc.files import checksum
 from tests.conftest import REPOSITORY
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 TREE = "(TOP (S (NP-SBJ (NNS Owls)) (VP (VBP hunt) (NP-TMP (NN today))) (. .)))\n"
 ENCODER = "components.npc_parser.model.encoder"
 
@@ -22,7 +25,7 @@ def write_inputs(recipe):
     sample = (REPOSITORY / "assets/sample/dev.trees").read_text().splitlines(keepends=True)
     for path in map(Path, re.findall(r"(?:corpus|members)/[\w-]+/[\w.]+\.(?:trees|txt)", recipe)):
         path.parent.mkdir(parents=True, exist_ok=True)
-        trees = "".join(sample[-6:]) + TREE
+        trees = "".join(sample[-3:]) + TREE
         path.write_text(trees if path.suffix == ".trees" else "The dog slept. Prices fell.\n")
 
 

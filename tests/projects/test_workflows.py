@@ -19,6 +19,8 @@ from spacy_npc.files import checksum
 from spacy_npc.trees.reading import read_trees
 from tests.conftest import REPOSITORY
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 SAMPLE = (REPOSITORY / "assets/sample/train.trees").read_text().splitlines(keepends=True)
 ALL = {"corpus": "custom", "source": "mes forêts", "lang": "xx", "broken": "skip"}
 ALL |= {"steps": 4, "combiner_steps": 2}
@@ -54,7 +56,7 @@ def project_in(folder):
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory):
+def finished(tmp_path_factory, quick_tokenizers):
     folder = tmp_path_factory.mktemp("project")
     with project_in(folder) as run:
         run("all", **ALL)

@@ -10,6 +10,8 @@ from spacy_npc.training.jackknife import assign_folds, jackknife, read_documents
 from spacy_npc.training.plans import Plan
 from spacy_npc.trees.reading import parse_tree
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 # Every sentence of a document has the document's name as its word and its label.
 DOCUMENTS = [[parse_tree(f"(D{n} (NN d{n}))")] * size for n, size in enumerate([4, 1, 2, 2, 3, 1])]
 

@@ -20,10 +20,11 @@ from spacy_npc.training.readers import example_of
 from spacy_npc.trees.reading import read_trees
 from tests.conftest import REPOSITORY
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 DEV = REPOSITORY / "assets/sample/dev.trees"
 CALLS = []
 SMALL = {
-    "nlp.lang": "xx",  # whose tokenizer loads faster
     "paths.dev": str(DEV),
     "corpora.dev.limit": 2,
     "vars.steps": 7,
@@ -44,7 +45,7 @@ def weights(folder):
 
 
 @pytest.fixture(scope="module")
-def whole(tmp_path_factory):
+def whole(tmp_path_factory, quick_tokenizers):
     return fit(plan(), tmp_path_factory.mktemp("whole")).parent
 
 
@@ -108,7 +109,7 @@ def test_a_file_counts_by_its_contents(tmp_path, key, before, after):
     ],
 )
 def test_bad_input_is_explained(cli, tmp_path, arguments, message):
-    trees = ["--train", DEV, "--dev", DEV, "--set", "nlp.lang=xx"]
+    trees = ["--train", DEV, "--dev", DEV]
     result = cli("fit", "efficiency", *trees, *arguments.split(), "-o", tmp_path)
     assert result.code == 1 and message in result.err
     assert not list(tmp_path.iterdir())
@@ -229,4 +230,4 @@ def test_a_bundled_config_is_written_out_but_over_no_file(cli, tmp_path):
 @pytest.mark.parametrize("path", sorted(BUNDLED_CONFIGS.glob("*.cfg")), ids=lambda path: path.stem)
 def test_spacy_debug_config_accepts(path):
     paths = {f"paths.{name}": "unread" for name in load_config(path)["paths"]}
-    debug_config(path, overrides={**paths, "nlp.lang": "xx"})
+    debug_config(path, overrides=paths)

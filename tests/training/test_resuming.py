@@ -14,6 +14,8 @@ from spacy_npc.training.mixture import Source, TreeMixture
 from spacy_npc.training.resuming import Job, finished_meta, save_finished
 from tests.conftest import REPOSITORY
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 FIXTURES = REPOSITORY / "tests/fixtures"
 RELEASES = {"fd9944e": FIXTURES / "v1", "8c4a344": FIXTURES / "releases/8c4a344"}
 FIT = "fit parser.cfg --train corpus/train.trees --dev corpus/dev.trees -o run"

@@ -4,6 +4,8 @@ import spacy
 
 from spacy_npc.models.vocabulary import vector_keys
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 
 @pytest.fixture
 def vectors_of(cli, tmp_path):
