@@ -68,9 +68,11 @@ class Job:
         if self.functions and "npc_functions" not in names:
             nlp.add_pipe("npc_functions")
         if self.line_ends_sentence:
-            if "npc_sentences" in names:
-                nlp.remove_pipe(names["npc_sentences"])
-            nlp.add_pipe("npc_sentences", first=True, config={"line_ends_sentence": True})
+            # The pipeline's own finder may be trained, so it is used if it runs early enough.
+            own = [nlp.get_pipe(names["npc_sentences"])] if "npc_sentences" in names else []
+            own += [pipe.sentences for _, pipe in nlp.pipeline[:1] if hasattr(pipe, "sentences")]
+            finder: Any = own[0] if own else nlp.add_pipe("npc_sentences", first=True)
+            finder.line_ends_sentence = True
         self._vocabulary_limit = len(nlp.vocab) + _MAX_NEW_WORDS
         return nlp
 

@@ -132,8 +132,17 @@ def test_parsed_docs_give_the_table_that_their_text_gives(cli, loaded):
     assert table(cli("measure", "a.spacy"), "C", "DC") == ["2|1"]
 
 
-def test_parsed_docs_keep_their_language_and_others_take_the_option(cli):
-    Path("a.txt").write_text("Kami pulang.")
+def test_parsed_docs_keep_their_language_and_others_take_the_option(cli, monkeypatch):
+    import spacy
+
+    def flat(doc):
+        doc._.parse = ["(S (PRP Kami) (VB pulang))"]
+        return doc
+
+    nlp = spacy.blank("id")
+    nlp.pipe = lambda docs, batch_size: map(flat, docs)
+    monkeypatch.setattr("spacy_npc.components.loading.load_pipeline", lambda *_: nlp)
+    Path("a.txt").write_text("Kami pulang")
     assert cli("parse", "a.txt", "--lang", "id", "-o", "a.spacy").code == 0
     assert cli("measure", "a.spacy").out.startswith("file,W,S,MLS,")
     assert cli("convert", "in/a.trees", "-o", "b.spacy").code == 0

@@ -208,6 +208,22 @@ class TestFaults:
         assert (code, out, err.count(message)) == (1, "", 1)
 
 
+@pytest.mark.parametrize(
+    "pipes", [["npc_combiner"], ["npc_parser"], ["npc_sentences", "npc_parser"]]
+)
+def test_a_line_break_can_end_a_sentence(cli, monkeypatch, pipes):
+    import spacy
+
+    nlp = spacy.blank("en")
+    for name in pipes:
+        nlp.add_pipe(name)
+    monkeypatch.setattr("spacy_npc.components.loading.load_pipeline", lambda *_: nlp)
+    text = "We sold the\nhouse. Prices fell."
+    assert sentences(cli("parse", stdin=text).out) == ["We sold the house .", "Prices fell ."]
+    out = cli("parse", "--line-ends-sentence", stdin=text).out
+    assert sentences(out) == ["We sold the", "house .", "Prices fell ."]
+
+
 def test_the_language_chooses_the_bundled_pipeline(cli, loaded, monkeypatch):
     asked = []
     load = lambda *given: asked.append(given) or loaded  # noqa: E731
