@@ -246,6 +246,8 @@ def test_modals_negations_and_adverbials(text, expected):
 SHARED_AND_SET_ASIDE = {
     "[VP gave [NP it] [ADVP-DIR back/RB]]": ["She GAVE BACK o:it"],
     "[VP left [PP from [PP behind/IN [NP it]]]]": ["She LEFT from:it"],
+    "[VP lives [PP [PP in [NP it]] and not [PP on [NP me]]]]": ["She LIVES in:it"],
+    "[VP lives [PP [PP in [NP it]] , [PP not on [NP me]]]]": ["She LIVES in:it"],
     "[VP lives [PP in or near/IN [NP it]]]": ["She LIVES in:it near:it"],
     "[VP [VP has [VP written]] and [VP will/MD [VP read [NP it]]]]": [
         "She WRITTEN o:it",

@@ -1,7 +1,7 @@
 """Giving each verb the roles that stand beside it, in its own verb phrase and clause."""
 
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from spacy_npc.queries.roles import lexicon
@@ -444,7 +444,11 @@ def _add_prepositions(frame: Frame, phrase: Node) -> None:
         phrase, outer = pending.pop()
         family = without_edge_punctuation(phrase.children)
         places = [at for at, child in enumerate(family) if child.label in _PREPOSITIONS]
-        inner = [child for child in family if child.label == "PP"]
+        # "for this, and not [for that]" must not read as if the verb had both.
+        denied = {after for before, after in pairwise(family) if before.word == "not"}
+        inner = [child for child in family if child.label == "PP" and child not in denied]
+        if family and family[0].word == "not" and phrase.parent and phrase.parent.label == "PP":
+            continue
         if not places:
             pending += [(each, outer) for each in reversed(inner)]
             continue
