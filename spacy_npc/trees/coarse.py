@@ -3,12 +3,13 @@
 Each language's mapping is a file in `coarse_tags/`, whose format `en.txt` describes.
 """
 
-from functools import cache
+from functools import cache, lru_cache
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
 from spacy_npc.trees.functions import strip_function_tags
-from spacy_npc.trees.tree import ROOT_LABEL, Child, Tree
+from spacy_npc.trees.tree import ROOT_LABEL, Tree
 
 _FOLDER = Path(__file__).parent / "coarse_tags"
 
@@ -23,31 +24,53 @@ class _Rule(NamedTuple):
     before: list[str] | None = None
     last: list[str] | None = None
 
-    def holds(self, words: list[str], label: str, family: list[Child], at: int) -> bool:
-        """Tell whether the rule fits the child at this place in a phrase."""
-        position = family[at].start
-        later = (strip_function_tags(family[each].label) for each in range(at + 1, len(family)))
-        return (
-            (self.word is None or words[position] in self.word)
-            and (self.after is None or (position > 0 and words[position - 1] in self.after))
-            and (self.under is None or strip_function_tags(label) in self.under)
-            and (self.before is None or any(each in self.before for each in later))
-            and (self.last is None or at == len(family) - 1)
-        )
-
 
 def coarse_tags(tree: Tree, lang: str) -> list[str]:
-    """Give each word's coarse tag, or '' where the language's mapping does not have its tag."""
-    rules, found = _rules(lang), [""] * len(tree)
-    words = [word.lower().replace("’", "'") for word in tree.words]
-    labels = [*(label for label, _, _ in tree.brackets), ROOT_LABEL]
-    for label, family in zip(labels, tree.children()):
-        for at, child in enumerate(family):
-            for rule in rules.get(child.label, ()) if child.bracket is None else ():
-                if rule.holds(words, label, family, at):
-                    found[child.start] = rule.coarse
-                    break
-    return found
+    """Give each word's coarse tag, or '' where the language's mapping does not have its tag.
+
+    This runs on all that is parsed, so the tree is read only for the words whose tag depends on it.
+    """
+    found = list(map(_choices, repeat(lang), tree.tags, tree.words))
+    phrases = [(ROOT_LABEL, 0, len(tree))] * len(tree)  # the smallest one over each word
+    for phrase in tree.brackets:
+        phrases[phrase[1] : phrase[2]] = [phrase] * (phrase[2] - phrase[1])
+    widest = {phrase[1]: phrase for phrase in reversed(tree.brackets)}  # by first word
+
+    def holds(rule: _Rule, at: int) -> bool:
+        label, _, end = phrases[at]
+        if (
+            (rule.under is not None and strip_function_tags(label) not in rule.under)
+            or (rule.after is not None and not (at and _plain(tree.words[at - 1]) in rule.after))
+            or (rule.last is not None and at + 1 < end)
+        ):
+            return False
+        at += 1
+        while rule.before is not None and at < end:
+            label, _, at = widest.get(at) or (tree.tags[at], at, at + 1)
+            if strip_function_tags(label) in rule.before:
+                return True
+        return rule.before is None
+
+    return [
+        next((rule.coarse for rule in rules if holds(rule, at)), otherwise) if rules else otherwise
+        for at, (rules, otherwise) in enumerate(found)
+    ]
+
+
+@lru_cache(maxsize=2**16)
+def _choices(lang: str, tag: str, word: str) -> tuple[list[_Rule], str]:
+    """Give the rules for a word that depend on its place, and its coarse tag if none holds."""
+    rules: list[_Rule] = []
+    for rule in _rules(lang).get(tag, ()):
+        if rule.word is None or _plain(word) in rule.word:
+            if rule == _Rule(rule.coarse, rule.word):
+                return rules, rule.coarse
+            rules.append(rule)
+    return rules, ""
+
+
+def _plain(word: str) -> str:
+    return word.lower().replace("’", "'")
 
 
 def tags_meaning(*coarse: str) -> set[str]:
