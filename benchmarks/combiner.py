@@ -22,8 +22,8 @@ from spacy.language import Language
 
 import spacy_npc
 from spacy_npc.bundled import bundled_languages, bundled_parsers, find_config
-from spacy_npc.combiner.members.member import make_ensembles
-from spacy_npc.combiner.members.reading import read_rows
+from spacy_npc.combiner.members import make_ensembles
+from spacy_npc.combiner.outputs import read_rows
 from spacy_npc.components.benepar import Benepar
 from spacy_npc.components.combining import Combination
 from spacy_npc.components.loading import bundled_parser

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spacy_npc.combiner.members.labels import without_functions
-from spacy_npc.combiner.members.reading import aligned_rows, read_output
+from spacy_npc.combiner.members import without_functions
+from spacy_npc.combiner.outputs import aligned_rows, read_output
 from spacy_npc.components.combining import Combination
 from spacy_npc.errors import NpcError
 from spacy_npc.scoring.reports import score_output
@@ -37,8 +37,8 @@ def combine(
         members: For each parser, its trees in order, or the path of a file of them. A tree is a
             bracket string, an `nltk.Tree`, a tree of `doc._.parse`, a list of `(tree, score)`
             pairs, or None where the parser failed.
-        weights: A weight for each member. By default they follow the members' estimated F1, and
-            are equal for "vote" and "select".
+        weights: A weight for each member, and if you like one more for the bundled parser.
+            Without them, the bundled model judges the members sentence by sentence.
         method: "auto" for the trained model, "vote" or "select".
         model: A saved pipeline, whose last `npc_combiner` is used instead of the bundled one.
         pretrained: The bundled parser that joins as one more member, or "none". By default the
@@ -65,17 +65,19 @@ def combine(
     combination = Combination(
         aligned_rows(outputs),
         [each.name for each in outputs],
+        weights=weights,
         method=method,
         model=model,
         pretrained=pretrained,
         lang=lang,
+        threshold=threshold,
         label_maps=label_maps or (),
         functions=functions,
     )
     return [
         join_functions(tree) if tree else Tree.flat(())
         for batch in combination.batches()
-        for tree in combination.combine(batch, weights, threshold)
+        for tree in combination.combine(batch)
     ]
 
 
@@ -102,6 +104,9 @@ def _output(trees: Trees, name: str, functions: bool) -> ParserOutput:
         raise NpcError(
             f"{name} is one string of brackets. Give a list with a tree for each sentence."
         )
+    if not isinstance(trees, Iterable | Path) or hasattr(trees, "leaves"):
+        kind = "one tree" if hasattr(trees, "leaves") else repr(trees)
+        raise NpcError(f"{name} is {kind}. Give a list with a tree for each sentence, or a path.")
     if isinstance(trees, str | Path):
         return read_output(trees, keep_function_tags=functions)
     found = (_analysis(each, f"{name}, sentence {n}") for n, each in enumerate(trees, 1))

@@ -9,7 +9,6 @@ from spacy_npc.errors import NpcError
 
 BUNDLED_WEIGHTS = Path(__file__).parent / "weights"
 BUNDLED_CONFIGS = Path(__file__).parent / "configs"
-BUNDLED_SAMPLES = Path(__file__).parent / "samples"
 
 PARSERS = ("fast", "balanced", "accurate")  # from the quickest
 DEFAULT_PARSER = "balanced"

@@ -5,6 +5,7 @@ import spacy
 from spacy.tokens import Doc
 
 from spacy_npc import NpcError
+from spacy_npc.combiner.members import Member, make_ensembles
 from spacy_npc.trees.reading import parse_tree
 
 BLANK = spacy.blank("en")
@@ -46,3 +47,10 @@ def bundled_pipeline(name, lang="en"):
             pytest.skip(f"{lang} {name} needs its encoder from the Hugging Face Hub")
         raise
     return nlp
+
+
+def combined_rows(combiner, rows):
+    """A trained combiner's trees for rows that have the analyses of its own members."""
+    roster = combiner.roster
+    members = [roster.describe(Member(name)) for name in roster.trained_on]
+    return combiner.combine(make_ensembles(rows, members))

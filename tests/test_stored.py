@@ -18,6 +18,7 @@ import spacy_npc
 from spacy_npc.training.readers import example_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
+from tests.helpers import combined_rows
 
 V1 = Path(__file__).parent / "fixtures/v1"
 SAVED = V1 / "architectures"
@@ -113,7 +114,6 @@ def flat_parser(words):
         "8c4a344/bare",  # the default pipeline, with a tiny BERT for its own parser
         "05aecee/bare",
         "05aecee/pipeline",  # a parser, a combiner and a function tagger
-        "05aecee/measured",  # `flat_parser` with its measured strength, and a parser in "int16"
     ],
 )
 def test_a_saved_pipeline_gives_its_recorded_output_and_can_be_saved_again(name, tmp_path):
@@ -186,9 +186,9 @@ def test_a_bert_encoder_in_bytes_which_brings_its_own_config():
 
 def test_a_chart_combiner_corrects_the_member_that_it_was_trained_on():
     combiner = spacy.load(SAVED / "chart").get_pipe("npc_combiner")
-    assert combiner.trained_on == ["blind"]
+    assert combiner.roster.trained_on == ["blind"]
     member = Analysis.from_tree(parse_tree(BARNS.replace("(NP", "(PP")))
-    [tree] = combiner.combine_rows([[member]])
+    [tree] = combined_rows(combiner, [[member]])
     assert tree.brackets == parse_tree(BARNS).brackets
     assert tree.confidences == pytest.approx([0.902, 0.719, 0.917, 0.863, 0.61], abs=0.01)
 
@@ -211,3 +211,14 @@ def test_benepar_from_the_pipelines_own_copy(tmp_path):
         "(TOP (NP (S (VP (NP (VB Owls)) (NN hunt))) (NP (NN voles) (NP (VB .)))))",
         [0.461, 0.727, 0.604, 0.405, 0.516, 0.328],
     )
+
+
+def test_strengths_that_were_measured_on_a_sample_are_dropped():
+    """It has `flat_parser`, which weighed 0.703, and a parser in "int16"."""
+    recorded = json.loads((RELEASES / "05aecee/measured.json").read_text())
+    nlp = spacy.load(RELEASES / "05aecee/measured", exclude=["tokenizer", "vocab"])
+    doc, combiner = nlp(recorded["text"]), nlp.get_pipe("npc_combiner")
+    assert {n: list(map(str, trees)) for n, trees in doc._.parses.items()} == recorded["members"]
+    assert len(doc._.parse) == len(recorded["trees"])
+    assert not combiner.roster.strengths and combiner.weight("flat_parser") == 1
+    assert combiner.model.attrs["architecture"]["judge_width"]

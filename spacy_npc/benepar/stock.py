@@ -10,6 +10,7 @@ from collections import defaultdict
 from types import SimpleNamespace
 from typing import Any
 
+from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_npc.benepar.compat import EXTENSIONS_MODULE, replace_lambda_getters
@@ -45,11 +46,20 @@ def _set_data(doc: Doc, data: Any) -> None:
     doc.user_data[_KEY] = {**arrays, "label_vocab": data.label_vocab}
 
 
-def stock_analyses(doc: Doc, sentences: list[Sentence]) -> list[Analysis | None] | None:
-    """Read the trees that the stock component left on the Doc, or None if it has not run."""
+def has_trees(doc: Doc) -> bool:
+    """Tell whether the stock component has parsed a Doc."""
+    return _KEY in doc.user_data
+
+
+def last_enabled(nlp: Language) -> str:
+    """Name the stock component whose trees are on a Doc: each overwrites those before it."""
+    names = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).factory == FACTORY]
+    return names[-1] if names else FACTORY
+
+
+def stock_analyses(doc: Doc, sentences: list[Sentence]) -> list[Analysis | None]:
+    """Read the trees that the stock component left on the Doc."""
     data = _get_data(doc)
-    if not hasattr(data, "starts"):
-        return None
     by_start: dict[int, list[Bracket]] = defaultdict(list)
     for start, end, chain in zip(data.starts, data.ends, data.labels):
         labels = (label for label in data.label_vocab[chain] if label not in ROOT_LABELS)
@@ -61,10 +71,10 @@ def adopt_stock_trees(doc: Doc, name: str) -> None:
     """Store the trees that the stock component left on the Doc as those of the member `name`."""
     keep_benepar_data_plain()
     sentences = sentences_of(doc)
-    if (analyses := stock_analyses(doc, sentences)) is not None:
-        _set_data(doc, _get_data(doc))
-        warn_of_gaps(name, [s for s, analysis in zip(sentences, analyses) if analysis is None])
-        storage.write_member(doc, name, sentences, analyses)
+    analyses = stock_analyses(doc, sentences)
+    _set_data(doc, _get_data(doc))
+    warn_of_gaps(name, [s for s, analysis in zip(sentences, analyses) if analysis is None])
+    storage.write_member(doc, name, sentences, analyses)
 
 
 def _analysis(sentence: Sentence, by_start: dict[int, list[Bracket]]) -> Analysis | None:

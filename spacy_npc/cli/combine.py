@@ -10,9 +10,8 @@ import typer
 from spacy_npc.cli import combining_options as options
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.combiner.cores import Cores
-from spacy_npc.combiner.members.member import Member, Row, mapped
-from spacy_npc.combiner.members.reading import read_rows
-from spacy_npc.combiner.voting import check_threshold, check_weights
+from spacy_npc.combiner.members import Member, Row, mapped
+from spacy_npc.combiner.outputs import read_rows
 from spacy_npc.errors import NpcError
 from spacy_npc.files import display_name, open_output, require_apart
 from spacy_npc.formats import format_by_name
@@ -26,9 +25,7 @@ def combine(
     trees: options.MemberFiles,
     weights: Annotated[
         str | None,
-        typer.Option(
-            metavar="1,2", help="A weight for each file. [default: estimated; equal for vote]"
-        ),
+        typer.Option(metavar="1,2", help="A weight for each file, and one for the bundled parser."),
     ] = None,
     method: options.MethodOption = options.Method.auto,
     model: options.ModelOption = None,
@@ -57,25 +54,25 @@ def combine(
 
     require_apart(trees, output)
     as_records = format_by_name(output, {".trees": False, ".jsonl": True}, False, option="")
-    given = None if weights is None else _read_weights(weights, len(trees))
-    if threshold is not None:
-        check_threshold(threshold)
-        if method is options.Method.select:
-            raise NpcError("--method select keeps a whole tree. Leave out --threshold.")
+    if threshold is not None and method is options.Method.select:
+        raise NpcError("--method select keeps a whole tree. Leave out --threshold.")
     combination = Combination(
         read_rows(trees, encoding, keep_function_tags=functions),
         list(map(display_name, trees)),
+        weights=None if weights is None else _read_weights(weights),
         method=method.value,
         model=model,
         pretrained=pretrained,
         lang=lang,
+        threshold=threshold,
         label_maps=options.read_label_maps(label_maps, len(trees)),
         functions=functions,
     )
-    _print_weights(combination.members, combination.weights(given), are_given=bool(given))
+    if (last := combination.members[-1]).is_added:
+        print(f"The bundled parser, {last.name}, joins the files as a member.", file=sys.stderr)
     with open_output(output) as stream:
         for batch in combination.batches():
-            for tree, row in zip(combination.combine(batch, given, threshold), batch):
+            for tree, row in zip(combination.combine(batch), batch):
                 if as_records:
                     record = _record(tree, row, combination.members)
                     print(json.dumps(record, ensure_ascii=False), file=stream)
@@ -83,25 +80,11 @@ def combine(
                     print(join_functions(tree) if tree else FAILED_PARSE, file=stream)
 
 
-def _print_weights(members: Sequence[Member], weights: list[float], *, are_given: bool) -> None:
-    if not are_given and len(set(weights)) > 1 and not any(m.strength or m.weight for m in members):
-        print(
-            "Two members cannot judge each other, so the first is preferred. Give --weights, a "
-            "third member, or a bundled parser with --lang.",
-            file=sys.stderr,
-        )
-    elif all(each.strength for each in members) and (members[-1].is_bundled or not are_given):
-        for member, weight in zip(members, weights):
-            name = f"the bundled parser, {member.name}" if member.is_bundled else member.name
-            strength = 100 * (member.strength or 0)
-            print(f"F1 about {strength:2.0f}  weight {weight:<7.3g} {name}", file=sys.stderr)
-
-
 def _record(tree: Tree | None, row: Row, members: Sequence[Member]) -> dict[str, Any]:
     """Describe a tree as JSON data. A phrase's `members` are the files whose best tree has it."""
     if tree is None:
         return {"version": _JSON_VERSION, "brackets": None, "words": [], "tags": [], "phrases": []}
-    pairs = [(m, a) for m, a in zip(members, mapped(row, members)) if a and not m.is_bundled]
+    pairs = [(m, a) for m, a in zip(members, mapped([row], members)[0]) if a and not m.is_added]
     bests = [split_functions(analysis.best) for _, analysis in pairs]
     cores = Cores([tree, *bests])
     proposed = [set(cores.proposals(best.brackets)) for best in bests]
@@ -128,10 +111,8 @@ def _record(tree: Tree | None, row: Row, members: Sequence[Member]) -> dict[str,
     }
 
 
-def _read_weights(text: str, members: int) -> list[float]:
+def _read_weights(text: str) -> list[float]:
     try:
-        weights = [float(part) for part in text.split(",")]
+        return [float(part) for part in text.split(",")]
     except ValueError:
         raise NpcError(f"--weights {text!r} is not a list of numbers. Write it as 2,1.") from None
-    check_weights(weights, members)
-    return weights

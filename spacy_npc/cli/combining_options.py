@@ -11,7 +11,6 @@ from spacy_npc.errors import NpcError
 
 class Method(str, Enum):
     auto = "auto"
-    chart = "chart"
     vote = "vote"
     select = "select"
 
@@ -19,9 +18,7 @@ class Method(str, Enum):
 MemberFiles = Annotated[
     list[str], typer.Argument(help="Each parser's trees of the same sentences; - is stdin.")
 ]
-MethodOption = Annotated[
-    Method, typer.Option(help="How to combine. auto and chart both mean the trained model.")
-]
+MethodOption = Annotated[Method, typer.Option(help="How to combine. auto is the trained model.")]
 ModelOption = Annotated[
     str | None,
     typer.Option(metavar="PIPELINE", help="Use this pipeline's combiner, not the bundled one."),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from spacy_npc.batch.job import Job
 from spacy_npc.batch.reading import Inputs
 from spacy_npc.batch.records import Record
-from spacy_npc.combiner.members.reading import usable_rows
+from spacy_npc.combiner.outputs import usable_rows
 from spacy_npc.combiner.voting import vote
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import display_name

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from spacy_npc.cli.combining_options import BundledLang, BundledMember
 from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Encoding, Output
-from spacy_npc.combiner.members.reading import read_rows
+from spacy_npc.combiner.outputs import read_rows, usable_rows
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import STANDARD_STREAM, display_name, require_apart, write_text
 from spacy_npc.formats import format_by_name
@@ -18,11 +17,11 @@ from spacy_npc.trees.parallel import read_parallel
 
 def report(
     gold: Annotated[Path | None, typer.Argument(help="The gold trees, if there are any.")] = None,
-    *,
+    trees: Annotated[list[str] | None, typer.Argument(help="Each member's trees.")] = None,
     members: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option("--member", metavar="[NAME=]TREES", help="A member's trees. Repeatable."),
-    ],
+    ] = None,
     combined: Annotated[
         list[str] | None,
         typer.Option(metavar="[NAME=]TREES", help="A combination's trees. Repeatable."),
@@ -35,19 +34,17 @@ def report(
         int, typer.Option(min=100, max=1_000_000, help="For the bootstrap.")
     ] = 10_000,
     seed: Annotated[int, typer.Option(min=0, help="For the bootstrap.")] = 0,
-    pretrained: BundledMember = None,
-    lang: BundledLang = None,
     encoding: Encoding = None,
     output: Output = None,
 ) -> None:
     """Compare members and their combinations with gold trees.
 
     Gives F1 with significance, F1 by length, precision by label, kinds of error, label confusions
-    and the worst sentences. Without gold trees, it ranks the members and shows where they disagree.
+    and the worst sentences. Without gold trees, it shows how far the members agree, and where not.
 
     \b
     Example:
-      spacy-npc report test.trees --member berkeley.trees --member zpar.trees \\
+      spacy-npc report test.trees berkeley.trees zpar.trees \\
         --combined vote=voted.trees --html report.html
     """
     from spacy_npc.render.comparison_page import comparison_page
@@ -57,12 +54,11 @@ def report(
     targets = [str(path) for path in (html, json_file, output) if path]
     if len(set(targets)) < len(targets):
         raise NpcError("Two of --html, --json-file and --output name one place. Give each its own.")
+    members = [*(trees or ()), *(members or ())]
+    if not members:
+        raise NpcError("There are no members to report on. Name their files after the gold one.")
     files = name_files([*members, *(combined or ())])
     require_apart([*filter(None, [gold]), *files.values()], output, html, json_file)
-    if gold and (pretrained or lang):
-        raise NpcError(
-            "With gold trees, no parser judges the members. Leave out --pretrained and --lang."
-        )
     if gold:
         figures = _against_gold(gold, files, len(members), encoding, resamples=resamples, seed=seed)
     elif combined or len(files) < 2:
@@ -71,7 +67,7 @@ def report(
             "trees, or give --member at least twice and no --combined."
         )
     else:
-        figures = _against_each_other(files, encoding, pretrained, lang)
+        figures = _against_each_other(files, encoding)
     if json_file:
         write_text(json_file, json.dumps(figures, indent=2, ensure_ascii=False) + "\n")
     if html:
@@ -95,17 +91,11 @@ def _against_gold(
     return compare_systems(golds, dict(systems[:members]), dict(systems[members:]), **bootstrap)
 
 
-def _against_each_other(
-    files: dict[str, str], encoding: str | None, pretrained: str | None, lang: str | None
-) -> dict[str, Any]:
-    from spacy_npc.combiner.members.disagreement import compare_members
-    from spacy_npc.components.combining import Combination
+def _against_each_other(files: dict[str, str], encoding: str | None) -> dict[str, Any]:
+    from spacy_npc.combiner.disagreement import compare_members
 
     paths = list(files.values())
-    combination = Combination(
-        read_rows(paths, encoding), list(files), pretrained=pretrained, lang=lang
-    )
-    rows = [row[: len(files)] for batch in combination.batches() for row in batch]
+    rows = list(usable_rows(read_rows(paths, encoding), list(files)))
     if not any(map(any, rows)):
         raise NpcError(f"{display_name(paths[0])} holds no trees. Name files of bracketed trees.")
-    return compare_members(combination.members, combination.weights(), rows)
+    return compare_members(list(files), rows)

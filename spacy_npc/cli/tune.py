@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from itertools import chain
 from typing import Annotated
 
@@ -9,8 +10,8 @@ import typer
 
 from spacy_npc.cli import combining_options as options
 from spacy_npc.cli.options import Encoding, Output
-from spacy_npc.combiner.members.member import mapped
-from spacy_npc.combiner.members.reading import read_rows
+from spacy_npc.combiner.members import Member, mapped, weigh
+from spacy_npc.combiner.outputs import read_rows
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import display_name, open_output, require_apart
 from spacy_npc.formats import wants_json
@@ -32,7 +33,7 @@ def tune(
     output: Output = None,
     encoding: Encoding = None,
 ) -> None:
-    """Find the weights and threshold to give `combine`.
+    """Measure the members on gold trees, and print the options to give `combine`.
 
     \b
     Example:
@@ -45,46 +46,55 @@ def tune(
         raise NpcError("Selection is not tuned. Use --method vote, and give select its weights.")
     require_apart([gold, *trees], output)
     as_json = wants_json(output, as_json)
-    maps, names = options.read_label_maps(label_maps, len(trees)), list(map(display_name, trees))
     table = list(read_rows([gold, *trees], encoding))
     golds = [row[0].best for row in table if row[0]]
     if len(golds) < len(table):
         warn(f"{display_name(gold)} has no tree for {len(table) - len(golds)} sentences: skipped.")
+    label_maps = label_maps or []
+    has_nml = any(label == "NML" for tree in golds for label, _, _ in tree.brackets)
+    if has_nml and not any("NML=" in each for each in label_maps):
+        label_maps.append("NML=NML")  # or the bundled parser's scheme would remove it
     combination = Combination(
         (row[1:] for row in table if row[0]),
-        names,
+        list(map(display_name, trees)),
         method=method.value,
         model=model,
         pretrained=pretrained,
         lang=lang,
-        label_maps=maps,
+        label_maps=options.read_label_maps(label_maps, len(trees)),
     )
-    rows = list(chain.from_iterable(combination.batches()))
-    own = [mapped(row, combination.members)[: len(trees)] for row in rows]
-    if combination.combiner or combination.members[-1].is_bundled:
-        tuned = tuning.tune_any(golds, own, lambda _, *each: combination.combine(rows, *each))
-    else:
-        tuned = tuning.tune(golds, own)
+    members, rows = combination.members, list(chain.from_iterable(combination.batches()))
+    own = mapped(rows, members)
     alone = [
         score_trees(golds, (each.best if each else Tree.flat([]) for each in column)).f1
         for column in zip(*own)
     ]
+    if combination.combiner and any(alone):  # a search would fit the chance in a few hundred trees
+        weights = [each or 1.0 for each in weigh([Member("", f1 / 100) for f1 in alone])]
+        combination.members = tuple(replace(m, weight=w) for m, w in zip(members, weights))
+        f1 = score_trees(golds, (each or Tree.flat([]) for each in combination.combine(rows))).f1
+        tuned = tuning.Tuned(tuple(weights), combination.threshold, f1)
+    else:
+        tuned = tuning.tune(golds, own)
     settings = {
-        "method": None if model else "chart" if combination.combiner else "vote",
+        "method": None if model else method.value,
         "model": model,
         "pretrained": pretrained,
         "lang": lang,
     }
     with open_output(output) as stream:
         if as_json:
-            head = {"version": _JSON_VERSION, **settings, "map": label_maps or []}
-            report = {**head, **tuned._asdict(), "members": trees, "member_f1": alone}
+            head = {"version": _JSON_VERSION, **settings, "map": label_maps}
+            names = [*trees, *(each.name for each in members if each.is_added)]
+            report = {**head, **tuned._asdict(), "members": names, "member_f1": alone}
             print(json.dumps(report, indent=2), file=stream)
             return
-        for name, f1 in [*zip(names, alone), ("combined", tuned.f1)]:
+        for member, f1 in zip(members, alone):
+            name = f"the bundled parser, {member.name}" if member.is_added else member.name
             print(f"F1 {f1:6.2f}  {name}", file=stream)
+        print(f"F1 {tuned.f1:6.2f}  combined", file=stream)
         settings["weights"] = ",".join(f"{weight:g}" for weight in tuned.weights)
         settings["threshold"] = str(tuned.threshold)
-        pairs = [*settings.items(), *(("map", each) for each in label_maps or ())]
+        pairs = [*settings.items(), *(("map", each) for each in label_maps)]
         words = [word for name, value in pairs if value for word in (f"--{name}", value)]
         print(shlex.join(words), file=stream)

@@ -5,14 +5,14 @@ together, and the comma goes where most of them put it.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import count, pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, count, pairwise
+from operator import ne
 
 from spacy_npc.combiner.cores import Cores, Proposal
 from spacy_npc.combiner.search import Span, heaviest_spans
-from spacy_npc.combiner.tagging import disputed, winning_tag
 from spacy_npc.trees.analysis import Analysis
-from spacy_npc.trees.tree import Bracket, Tree, numbered
+from spacy_npc.trees.tree import UNKNOWN_TAG, Bracket, Tree, numbered
 
 # Far below any real difference in votes, and far above rounding error.
 TIE_BREAK = 1e-9
@@ -20,6 +20,10 @@ TIE_BREAK = 1e-9
 # The usual order of a unary chain, for labels that no member has put in one tree.
 _OUTERMOST_FIRST = ("FRAG", "PRN", "CP", "SBAR", "IP", "S", "SQ", "VP", "PP", "NP", "ADJP")
 _USUAL_DEPTH = {label: depth for depth, label in enumerate(_OUTERMOST_FIRST)}
+# What parsers write when they do not tag. These abstain.
+PLACEHOLDER_TAGS = frozenset({UNKNOWN_TAG, "_", "UNK", ""})
+
+Tags = tuple[str, ...]
 
 
 def usual_depth(label: str) -> int:
@@ -80,10 +84,6 @@ class VoteTally:
             proposal: min(1.0, sum([share * vote for share, vote in zip(shares, votes)]))
             for proposal, votes in self.votes.items()
         }
-
-    def agreed_by(self, count: int) -> set[Proposal]:
-        """Return the proposals that the best trees of the first `count` members all have."""
-        return set.intersection(*self.chosen_by[:count]) if count else set()
 
     def tie_break(self, proposal: Proposal) -> float:
         """Return a tiny bonus if the senior member's tree has the proposal, else a penalty."""
@@ -228,3 +228,29 @@ class VoteTally:
     def _place_in_chain(self, proposal: Proposal) -> tuple[int, float, int, int]:
         (label, start, end), repeat = spelling = self._spell(proposal)
         return start - end, self._depths.get(spelling, 0.0), usual_depth(label), repeat
+
+
+def disputed(sequences: Iterable[Tags]) -> set[int]:
+    """Find the positions at which the sequences differ."""
+    first, *others = dict.fromkeys(sequences)
+    return {at for own in others for at in compress(count(), map(ne, first, own))}
+
+
+def winning_tag(votes: Iterable[tuple[str, float]]) -> str:
+    """Pick the heaviest real tag."""
+    totals: dict[str, float] = defaultdict(float)
+    for tag, weight in votes:
+        if tag not in PLACEHOLDER_TAGS:
+            totals[tag] += weight
+    return max(totals, key=totals.__getitem__, default=UNKNOWN_TAG)
+
+
+def parent_labels(brackets: Iterable[Bracket], positions: Sequence[int]) -> list[str]:
+    """Find the label directly above each of some words. The brackets are in pre-order."""
+    labels = [""] * (positions[-1] + 1)
+    for label, start, end in brackets:
+        if start > positions[-1]:
+            break
+        if end > positions[0]:
+            labels[start:end] = [label] * (end - start)
+    return [labels[position] for position in positions]

@@ -1,6 +1,6 @@
 """The n-best list of a combined tree: the other readings that the members gave."""
 
-from spacy_npc.combiner.ensemble import Ensemble
+from spacy_npc.combiner.members import Ensemble
 from spacy_npc.trees.analysis import Analysis, RankedTree
 from spacy_npc.trees.tree import Bracket, Tree, numbered
 
@@ -12,8 +12,6 @@ def with_readings(tree: Tree, ensemble: Ensemble) -> Analysis:
     have given whole, counts as no less likely than any other. A phrase that it lacks has the
     members' mean probability for its confidence.
     """
-    if ensemble.is_final:
-        return ensemble.analyses[0]
     lone = ensemble.analyses[0]
     best = lone.nbest[0].nodes
     if (  # the usual case, in which the member's own list does as it is

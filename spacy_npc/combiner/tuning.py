@@ -1,4 +1,4 @@
-"""Fitting the members' weights and the threshold to gold trees."""
+"""Fitting the weights and the threshold of a vote to gold trees."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
@@ -7,22 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spacy_npc.combiner.ensemble import Ensemble
+from spacy_npc.combiner.members import Member, Row, make_ensembles
 from spacy_npc.combiner.proposals import VoteTally, seniority
+from spacy_npc.combiner.voting import by_rule
 from spacy_npc.errors import NpcError
 from spacy_npc.scoring.brackets import score_trees
-from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import Tree
 
-Row = Sequence[Analysis | None]
 Weights = tuple[float, ...]
-CombineRows = Callable[[Sequence[Row], Sequence[float], float], Sequence[Tree | None]]
 
 # The plainest values come first, and win ties.
 _WEIGHTS = (1.0, 2.0, 0.5, 3.0, 1.5, 0.75, 4.0, 0.25, 6.0, 10.0, 0.1, 0.0)
 _THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7)
-_FEW_WEIGHTS = (1.0, 2.0, 4.0, 8.0)
-_FEW_THRESHOLDS = (0.5, 0.45, 0.4)
 _FINALISTS = 3
 _BY_F1 = attrgetter("f1")
 
@@ -31,15 +27,6 @@ class Tuned(NamedTuple):
     weights: Weights
     threshold: float
     f1: float
-
-
-def _check_rows(golds: Sequence[Tree], rows: Sequence[Row]) -> None:
-    if len(golds) != len(rows):
-        raise NpcError(
-            f"There are {len(golds)} gold trees for {len(rows)} sentences. Give one each."
-        )
-    if not any(analysis is not None for row in rows for analysis in row):
-        raise NpcError("There is nothing to tune on. Give gold trees and the members' trees.")
 
 
 def _climb(members: int, values: Iterable[float], measure: Callable[[Weights], float]) -> Weights:
@@ -65,7 +52,8 @@ def tune(golds: Sequence[Tree], rows: Sequence[Row]) -> Tuned:
     of F1 suggests weights. It ignores crossing, which misleads it about the threshold, so real
     votes choose that, and decide between its favourites and the plain settings.
     """
-    _check_rows(golds, rows)
+    if not any(map(any, rows)):
+        raise NpcError("There is nothing to tune on. Give gold trees and the members' trees.")
     members = len(rows[0])
     estimate = _estimator(golds, rows)
     found = [(_climb(members, _WEIGHTS, partial(estimate, threshold=t)), t) for t in _THRESHOLDS]
@@ -75,7 +63,8 @@ def tune(golds: Sequence[Tree], rows: Sequence[Row]) -> Tuned:
 
     @cache
     def measured(weights: Weights, threshold: float) -> Tuned:
-        trees = (Ensemble.of(row, weights, threshold).by_rule() or Tree.flat([]) for row in rows)
+        ensembles = make_ensembles(rows, [Member("", weight=each) for each in weights], threshold)
+        trees = (by_rule(each) or Tree.flat([]) for each in ensembles)
         return Tuned(weights, threshold, score_trees(golds, trees).f1)
 
     def at_its_best(weights: Weights) -> Tuned:
@@ -88,20 +77,6 @@ def tune(golds: Sequence[Tree], rows: Sequence[Row]) -> Tuned:
 
     best_alone = max((measured(weights, 0.5) for weights in alone), key=_BY_F1).weights
     return max(map(at_its_best, [(1.0,) * members, *favourites, best_alone]), key=_BY_F1)
-
-
-def tune_any(golds: Sequence[Tree], rows: Sequence[Row], combine: CombineRows) -> Tuned:
-    """Tune any way of combining. Each trial is a whole run, so it tries fewer than `tune`."""
-    _check_rows(golds, rows)
-
-    @cache
-    def measure(weights: Weights, threshold: float = 0.5) -> float:
-        trees = combine(rows, weights, threshold)
-        return score_trees(golds, (tree or Tree.flat([]) for tree in trees)).f1
-
-    weights = _climb(len(rows[0]), _FEW_WEIGHTS, measure)
-    threshold = max(_FEW_THRESHOLDS, key=partial(measure, weights))
-    return Tuned(weights, threshold, measure(weights, threshold))
 
 
 def _estimator(golds: Sequence[Tree], rows: Sequence[Row]) -> Callable[..., float]:

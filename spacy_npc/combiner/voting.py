@@ -1,48 +1,58 @@
-"""Weighted reparsing (Sagae and Lavie, 2006): the heaviest tree of the members' brackets."""
+"""Combining without a model: voting on phrases, or selecting one member's whole tree."""
 
-import math
+from collections import defaultdict
 from collections.abc import Sequence
-from numbers import Real
 
+from spacy_npc.combiner.cores import Proposal
+from spacy_npc.combiner.members import Ensemble
 from spacy_npc.combiner.proposals import VoteTally
-from spacy_npc.errors import NpcError
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import Tree
 
 
-def check_weights(weights: Sequence[float], members: int | None = None) -> None:
-    """Refuse weights that cannot share out a vote among so many members."""
-    if members is not None and len(weights) != members:
-        raise NpcError(
-            f"There are {members} members but {len(weights)} weights. Give one for each member."
-        )
-    for weight in weights:
-        if not isinstance(weight, Real) or not math.isfinite(weight) or weight < 0:
-            raise NpcError(f"{weight!r} cannot be a weight. Give a finite number, 0 or more.")
-    if not any(weights):
-        raise NpcError("No member has any weight. Give at least one a weight above 0.")
+def by_rule(ensemble: Ensemble, method: str = "vote") -> Tree | None:
+    """Select if that is the method, and otherwise vote. Return None if all the members failed."""
+    if not ensemble.analyses:
+        return None
+    if method == "select":
+        return select(ensemble.analyses, ensemble.weights)
+    return vote(ensemble.analyses, ensemble.weights, threshold=ensemble.threshold)
 
 
-def check_threshold(threshold: float) -> None:
-    """Refuse a threshold that is no confidence."""
-    if not 0 <= threshold <= 1:
-        raise NpcError(f"{threshold!r} cannot be a threshold. Give a number from 0 to 1.")
+def vote(analyses: Sequence[Analysis], weights: Sequence[float], *, threshold: float = 0.5) -> Tree:
+    """Find the heaviest tree of the members' brackets, as Sagae and Lavie (2006) do.
 
-
-def vote(
-    analyses: Sequence[Analysis],
-    weights: Sequence[float],
-    *,
-    threshold: float = 0.5,
-    binding: int = 0,
-) -> Tree:
-    """Merge analyses of the same words. A bracket's confidence is its weighted mean probability.
-
-    Ties go to the heavier member, then to the earlier one. The phrases on which the first
-    `binding` members agree always stay.
+    A bracket's confidence is its weighted mean probability. Ties go to the heavier member, then
+    to the earlier one.
     """
     tally = VoteTally(analyses, weights)
-    support = tally.support()
-    # Each of these outweighs all the other phrases together.
-    agreed = dict.fromkeys(tally.agreed_by(binding), len(support) + 1.0)
-    return tally.elect(support, threshold, support | agreed)
+    return tally.elect(tally.support(), threshold)
+
+
+def select(analyses: Sequence[Analysis], weights: Sequence[float]) -> Tree:
+    """Pick the n-best tree with the highest expected F1, with the vote's confidences.
+
+    Each entry stands for the truth with its probability times its member's share of the
+    weight. Ties go to the heavier member, then to the earlier one, then to its better tree.
+    """
+    tally = VoteTally(analyses, weights)
+    trees: list[tuple[Tree, list[Proposal]]] = []
+    beliefs: list[tuple[set[Proposal], float]] = []
+    scores: list[float] = []
+    for analysis, share, bonus in zip(analyses, tally.shares, tally.seniority):
+        for rank, entry in enumerate(analysis.nbest):
+            tree = analysis.tree(rank)
+            proposals = tally.cores.proposals(tree.brackets)
+            trees.append((tree, proposals))
+            beliefs.append((set(proposals), share * entry.probability))
+            scores.append(bonus / (1 + rank / 1000))
+    for index, (own, _) in enumerate(beliefs):
+        scores[index] += sum(belief * _f1(own, other) for other, belief in beliefs)
+    tree, proposals = trees[scores.index(max(scores))]
+    support = defaultdict(float, tally.support())
+    confidences = tuple(support[proposal] for proposal in proposals)
+    return Tree(tally.words, tree.tags, tree.brackets, confidences)
+
+
+def _f1(first: set[Proposal], second: set[Proposal]) -> float:
+    return 2 * len(first & second) / (len(first) + len(second)) if first or second else 1.0

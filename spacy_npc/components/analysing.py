@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from spacy.pipeline import Pipe, TrainablePipe
 from spacy.tokens import Doc
@@ -37,6 +38,9 @@ NO_GOLD_TREES = (
 # Parsed at once, of spaCy's 1,000. More gain nothing, and their predictions live so long that
 # Python's collector scans all of torch's objects again and again.
 _MOST_DOCS = 128
+# The components that have parsed each live Doc, by name.
+PARSED_BY: WeakKeyDictionary[Doc, dict[str, Any]] = WeakKeyDictionary()
+
 _BREAKS = ({".", "!", "?"}, {";", ":"}, {","})
 
 # At import, which also happens in a worker that is sent a pickled pipeline.
@@ -122,6 +126,7 @@ class MemberComponent(Pipe):
         self.prepare(docs)
         for doc, (sentences, analyses) in zip(docs, analyse_docs(docs, self.analyse)):
             annotate_as_member(doc, self.name, sentences, analyses)
+            PARSED_BY.setdefault(doc, {})[self.name] = self
 
 
 def analyse_tolerantly(

@@ -1,47 +1,76 @@
-"""The `npc_combiner` component, apart from its training."""
+"""The `npc_combiner` component: what it does to a Doc, how it learns, and what it saves."""
 
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import groupby, islice
-from typing import Any
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from thinc.api import Model
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.util import registry
+from thinc.api import Model, Optimizer, get_current_ops
 
-from spacy_npc.benepar import stock as stock_benepar
-from spacy_npc.bundled import bundled_combiner
-from spacy_npc.combiner.ensemble import Ensemble
-from spacy_npc.combiner.members.member import Column, Member, Row, make_ensembles, mapped, weigh
-from spacy_npc.combiner.members.strengths import estimate_strengths
+from spacy_npc import bundled
+from spacy_npc.benepar import stock
+from spacy_npc.combiner.members import (
+    Column,
+    Ensemble,
+    LabelMap,
+    Member,
+    Row,
+    check_threshold,
+    check_weights,
+    make_ensembles,
+    mapped,
+    weigh,
+)
 from spacy_npc.combiner.readings import with_readings
-from spacy_npc.combiner.voting import check_threshold
-from spacy_npc.components.analysing import Prediction, TrainedComponent
-from spacy_npc.components.combiner_weights import CombinerWeights
+from spacy_npc.combiner.voting import by_rule
+from spacy_npc.components.analysing import PARSED_BY, Prediction, TrainedComponent
 from spacy_npc.components.devices import using_ops
-from spacy_npc.components.member_lookup import PARSER_FACTORY, components_before
-from spacy_npc.components.members import Members, Parses
-from spacy_npc.components.parser import ShiftReduceParser
+from spacy_npc.components.members import PARSER_FACTORY, Roster, member_of, parsers_before
+from spacy_npc.components.parser import ShiftReduceParser, tags_bind
 from spacy_npc.components.saving import FIRST_USE, SavedFiles, settings_file
 from spacy_npc.doc import storage
-from spacy_npc.doc.sentences import fill_sentence_starts
-from spacy_npc.doc.storage import annotate
+from spacy_npc.doc.sentences import Sentence, fill_sentence_starts, find_sentences
+from spacy_npc.doc.storage import annotate, warn_of_gaps
 from spacy_npc.errors import NpcError
+from spacy_npc.kernels.precision import checked_precision
+from spacy_npc.models.combiners import CombinerInput
+from spacy_npc.models.torch_layer import shim_of
+from spacy_npc.scoring.brackets import Counts, compare
 from spacy_npc.trees.heads import with_heads_of
 from spacy_npc.trees.tree import Tree
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METHODS = ("auto", "vote", "select")
+_WEIGHTS_FILE, _PARSER_FOLDER = "model", "parser"
+_USE_CANDIDATES = (
+    "Make a folder with `spacy-npc candidates` or `spacy-npc jackknife`, and read it with "
+    "spacy_npc.CandidateCorpus.v1."
+)
 
-# The members' parses of a Doc, and the combined analysis of each of its sentences.
-Combined = tuple[Parses, Column]
+
+class Combined(NamedTuple):
+    """What `predict` found for a Doc. `columns` has each member's analyses of the sentences."""
+
+    sentences: list[Sentence]
+    starts: Sequence[int]
+    members: tuple[Member, ...]
+    columns: list[Column]
+    analyses: Column = ()
 
 
 class Combiner(TrainedComponent):
     """Merges the trees of the parsers before it, and of a bundled one, into `doc._.parse`.
 
-    Add it with `nlp.add_pipe("npc_combiner")`. docs/combining.md describes its settings.
+    Add it with `nlp.add_pipe("npc_combiner")`. docs/combining.md describes its settings. Without a
+    configured `model` it takes the bundled one, and does not learn.
     """
 
     def __init__(
@@ -52,241 +81,398 @@ class Combiner(TrainedComponent):
         model: Model | None,
         members: Sequence[str] | None,
         weights: Mapping[str, float],
-        label_maps: Mapping[str, Mapping[str, str | None]],
+        label_maps: Mapping[str, LabelMap],
         method: str,
         threshold: float,
         scorer: Callable | None,
-        pretrained: str | None = None,
-        use_tags: bool | None = None,
-        precision: str | None = None,
+        pretrained: str | None,
+        use_tags: bool | None,
+        precision: str | None,
     ) -> None:
         if method not in METHODS:
             raise NpcError(f"'{name}' has no method {method!r}. Use one of {', '.join(METHODS)}.")
         check_threshold(threshold)
-        self._trained = CombinerWeights(name, model)
-        self._members = Members(
-            nlp,
-            self._trained,
-            chosen=members,
-            weights=weights,
-            label_maps=label_maps,
-            parser_settings={
-                "pretrained": pretrained,
-                "use_tags": use_tags,
-                "precision": precision,
-            },
-            tuned_have_last_word=method == "auto",
-        )
-        self.vocab = nlp.vocab
-        self.name = name
+        check_weights([*weights.values(), 1.0])
+        if pretrained != bundled.NO_PARSER:
+            bundled.require_parser_name(pretrained)
+        if precision:
+            checked_precision(precision)
+        self.nlp, self.vocab, self.name = nlp, nlp.vocab, name
         self.cfg: dict[str, Any] = {}
-        self.scorer = scorer
-        self.method = method
-        self.threshold = threshold
-        self._may_take_bundled_model = model is None and method == "auto"
+        self.model: Any = model
+        self.method, self.threshold, self.scorer = method, threshold, scorer
+        self.pretrained, self.use_tags, self.precision = pretrained, use_tags, precision
+        chosen = None if members is None else list(dict.fromkeys(members))
+        self.roster = Roster(chosen=chosen, weights=weights, label_maps=label_maps)
+        self._resolved: dict[Any, tuple[Member, ...]] = {}
+        self._is_configured = model is not None
+        self._ops = get_current_ops()
+        self._parser: Any = None
+        self._parser_config: dict[str, Any] | None = None
+        self._is_parser_saved = False
+        if model is None and method == "auto" and (folder := bundled.bundled_combiner(nlp.lang)):
+            self._load_model(SavedFiles.from_folder(folder))
+        stock.keep_benepar_data_plain()
 
-    def __setattr__(self, attribute: str, value: Any) -> None:
-        # `add_pipe(source=...)` calls no factory and no hook, and a Doc does not know its pipeline.
-        # The new pipeline only sets this name, so the caller is the one way to find the members
-        # there, with their strengths and whether they were fine-tuned.
-        if attribute == "name":
-            self._trained.name = value
-            if isinstance(caller := sys._getframe(1).f_locals.get("self"), Language):
-                others = (each for each in self._members.pipelines if each is not caller)
-                self._members.pipelines = [caller, *others]
-        super().__setattr__(attribute, value)
-
-    @property
-    def model(self) -> Model | None:
-        """Its Thinc model, or None if it only votes or selects."""
-        if self._may_take_bundled_model:
-            with FIRST_USE, using_ops(self._members.ops):
-                folder = bundled_combiner(self._members.nlp.lang)
-                if self._may_take_bundled_model and folder:
-                    files = SavedFiles.from_folder(folder)
-                    with files.settings(FORMAT_VERSION) as settings:
-                        self._trained.load({**settings["model"], "trained_on": None}, files)
-                self._may_take_bundled_model = False
-        return self._trained.model
+    # Its members
 
     @property
     def members(self) -> list[str]:
         """The members' names, as far as the pipeline shows them."""
-        return self._members.names(self._members.nlp)
+        parsers = parsers_before(self.nlp, self)
+        own = [PARSER_FACTORY] if self._adds_parser(parsers.values()) else []
+        return list(self.roster.listed or [*parsers, *own])
 
-    @property
-    def trained_on(self) -> list[str] | None:
-        """The members that it was trained on. None if it is untrained or the bundled one."""
-        return self._trained.trained_on
-
-    @property
-    def needs_fixed_members(self) -> bool:
-        """Whether its model reads only the members that it was trained on, in their order."""
-        return self._trained.needs_fixed_members
-
-    @property
-    def weights(self) -> dict[str, float]:
-        """The weights that its config gives."""
-        return self._members.given_weights
-
-    @property
-    def strengths(self) -> dict[str, float]:
-        """The members' F1 from 0 to 1, as far as it has measured or estimated them."""
-        return self._members.strengths
+    def weight(self, member: str) -> float:
+        """Return a member's weight. One of which nothing is known starts from 1."""
+        known = parsers_before(self.nlp, self)
+        if parser := self.own_parser():
+            known[PARSER_FACTORY] = member_of(PARSER_FACTORY, parser)
+        names = list(dict.fromkeys([*self.members, *self.roster.strengths, *self.roster.weights]))
+        if member not in names:
+            raise NpcError(f"'{self.name}' has no member {member!r}. It has {', '.join(names)}.")
+        members = [self.roster.describe(known.get(name, Member(name))) for name in names]
+        weight = weigh(members)[names.index(member)]
+        return 1.0 if weight is None else weight
 
     def own_parser(self) -> ShiftReduceParser | None:
         """Return the bundled parser that it runs itself, or None if the pipeline needs none."""
-        is_needed = self._members.find(self._members.nlp).needs_bundled_parser
-        return self._members.parser() if is_needed else None
+        is_needed = self._adds_parser(parsers_before(self.nlp, self).values())
+        return self._made_parser() if is_needed else None
 
-    def weight(self, member: str) -> float:
-        """Return the weight of the member of this name, measuring the members if need be."""
-        nlp = self._members.nlp
-        self._members.measured(self.members, nlp)
-        return weigh(self._members.describe([member, *self.members, *self.strengths], nlp))[0]
+    def _adds_parser(self, parsers: Iterable[Member]) -> bool:
+        """Tell whether the bundled parser joins these."""
+        # Whoever listed the members, or trained on them, has chosen them all.
+        if self.roster.chosen is not None or self.roster.trained_on is not None:
+            return False
+        if self.pretrained == bundled.NO_PARSER:
+            return False
+        is_named = self.pretrained or self._is_parser_saved
+        if is_named or self.nlp.lang == bundled.DEFAULT_LANGUAGE:
+            return not any(each.is_ours for each in parsers)
+        # The other languages' parsers need a download, so they only fill a gap.
+        return not any(parsers) and bundled.default_parser(self.nlp.lang) is not None
 
-    def estimate_strengths(self, texts: Iterable[str | Doc]) -> dict[str, float | None]:
-        """Estimate the members' strengths from their agreement on some text, and weigh them so.
+    def _made_parser(self) -> ShiftReduceParser:
+        with FIRST_USE, using_ops(self._ops):
+            if self._parser is None:
+                defaults = self.nlp.get_factory_meta(PARSER_FACTORY).default_config or {}
+                config = self._parser_config or {**defaults, "pretrained": self.pretrained}
+                config = {**config, "use_tags": self.use_tags, "precision": self.precision}
+                self._parser = self.nlp.create_pipe(PARSER_FACTORY, config=config)
+                self._parser_config = config
+        return self._parser
 
-        This replaces what the bundled sample showed. A strength that a member carries, or that
-        training measured on gold trees, stays.
+    def _members_of(self, docs: Sequence[Doc]) -> list[tuple[Member, ...]]:
+        """Give each Doc's members. They are resolved once, unless the pipeline changes."""
+        expected = parsers_before(self.nlp, self)
+        return [self._resolve(d, expected) if any(not t.is_space for t in d) else () for d in docs]
 
-        Args:
-            texts: A few hundred sentences, as strings or Docs.
+    def _resolve(self, doc: Doc, expected: dict[str, Member]) -> tuple[Member, ...]:
+        names = storage.member_names(doc)
+        if stock.has_trees(doc):
+            names.append(stock.last_enabled(self.nlp))
+        # A combiner that was sourced into another pipeline knows that one only by its Docs.
+        ran = (pair for pair in PARSED_BY.get(doc, {}).items() if pair[1] is not self._parser)
+        known = expected | {name: member_of(name, component) for name, component in ran}
+        present = {n: known.get(n) or Member(n, is_ours=n == PARSER_FACTORY) for n in names}
+        # Trees that our parser left in an earlier run give way to new ones.
+        others = [each for name, each in present.items() if name != PARSER_FACTORY or name in known]
+        parsers = [*expected.values(), *others]
+        if self._adds_parser(parsers if others else []):  # it also stands in where none has run
+            own = member_of(PARSER_FACTORY, self._made_parser())
+            present[PARSER_FACTORY] = replace(own, is_added=True)
+        key = tuple(expected), tuple(present.values()), tuple(self.nlp.disabled)
+        if key not in self._resolved:
+            self._refuse_unused_settings(parsers)
+            self._resolved[key] = self.roster.resolve(self.name, self.nlp, *key[:2])
+        return self._resolved[key]
 
-        Returns:
-            Each member's F1 from 0 to 1, or None where there is nothing to compare it with.
-        """
-        nlp = self._members.nlp
-        earlier = components_before(nlp, self.name)
-        docs = list(nlp.pipe(texts, disable=[n for n in nlp.pipe_names if n not in earlier]))
-        by_doc = self._members.parses(docs)
-        names = list(dict.fromkeys(name for each in by_doc for name in each.by_member))
-        if not names:
-            raise NpcError(f"'{self.name}' was given no sentences to judge by. Give a few hundred.")
-        on_gold = self._trained.measured_members
-        self._members.strengths = {n: each for n, each in self.strengths.items() if n in on_gold}
-        members = self._members.describe(names, nlp)
-        rows = [
-            mapped([columns[name][index] if name in columns else None for name in names], members)
-            for sentences, columns, *_ in by_doc
-            for index in range(len(sentences))
-        ]
-        found = estimate_strengths(rows, [each.strength for each in members])
-        self._members.saved_weights = {}
-        self.strengths.update((m.name, s) for m, s in zip(members, found) if s and not m.strength)
-        return dict(zip(names, found))
+    def _refuse_unused_settings(self, parsers: Sequence[Member]) -> None:
+        for setting, value in {"pretrained": self.pretrained, "precision": self.precision}.items():
+            if value not in (None, bundled.NO_PARSER) and not self._adds_parser(parsers):
+                raise NpcError(
+                    f"'{self.name}' adds no parser of its own, since its members are set or the "
+                    f"pipeline has an npc_parser. Leave out `{setting}`, or set it on the "
+                    "npc_parser."
+                )
+
+    # Combining
 
     def __call__(self, doc: Doc) -> Doc:
         self._annotate([doc])
         return doc
 
     def prepare(self, docs: Sequence[Doc]) -> None:
-        """Let its own parser check the language and, for Chinese, merge characters into words."""
-        if self._members.parser_is_last_resort:
-            docs = [doc for doc in docs if not storage.member_names(doc)]
-        if docs and (parser := self.own_parser()):
-            parser.prepare(docs)
+        """Let its own parser make ready the Docs that it is about to parse."""
+        members = self._members_of(docs)
+        if own := [doc for doc, each in zip(docs, members) if any(m.is_added for m in each)]:
+            self._parser.prepare(own)
 
     def predict(self, docs: Sequence[Doc]) -> list[Combined]:
-        """Combine the members' trees of each Doc, without changing the Docs."""
-        by_doc = self._members.parses(docs)
-        ensembles = self._ensembles(by_doc)
-        analyses = (
+        """Collect the members' trees, run its own parser, and combine. No Doc is changed."""
+        found = [Combined(*find_sentences(d), m, []) for d, m in zip(docs, self._members_of(docs))]
+        wanted = [s for each in found if any(m.is_added for m in each.members) for s in each[0]]
+        own = iter(self._parser.analyse(wanted) if wanted else ())
+        for doc, (sentences, _, members, columns, _) in zip(docs, found):
+            for member in members:
+                if member.is_added:
+                    columns.append(list(islice(own, len(sentences))))
+                elif stock.has_trees(doc) and member.name == stock.last_enabled(self.nlp):
+                    columns.append(stock.stock_analyses(doc, sentences))
+                else:
+                    columns.append(_stored_analyses(doc, member.name, sentences))
+        merged: list = []
+        for members, group in groupby(found, attrgetter("members")):
+            merged += self._merge([row for each in group for row in _rows(each)], members)
+        analyses = iter(merged)
+        return [c._replace(analyses=list(islice(analyses, len(c.sentences)))) for c in found]
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Combined]) -> None:
+        """Store what `predict` gave: sentence starts, tags, and the members' and combined trees."""
+        for doc, (sentences, starts, members, columns, analyses) in zip(docs, predictions):
+            if starts:
+                fill_sentence_starts(doc, starts)
+            if stock.has_trees(doc):
+                stock.adopt_stock_trees(doc, stock.last_enabled(self.nlp))
+            has_tags = doc.has_annotation("TAG")
+            for member, column in zip(members, columns):
+                if member.is_added and has_tags:
+                    self._parser.set_annotations([doc], [Prediction(sentences, list(column))])
+                elif member.is_added:  # quicker, and the tags are set below
+                    storage.write_member(doc, PARSER_FACTORY, sentences, column)
+            annotate(doc, sentences, analyses, use_tags=not has_tags or self._tags_bind())
+
+    def _tags_bind(self) -> bool:
+        """Tell whether a Doc's earlier tags bind the members, and so go into the tree."""
+        settings = {getattr(each, "use_tags", None) for _, each in self.nlp.pipeline}
+        return False not in settings and tags_bind(self.nlp, True in settings or None)
+
+    def _merge(self, rows: Sequence[Row], members: Sequence[Member]) -> Column:
+        """Combine each row, and list the members' other readings after the result."""
+        tuned = [at for at, each in enumerate(members) if each.is_tuned]
+        if tuned and self.defers_to([members[at].name for at in tuned]):
+            deciding = [members[at] for at in tuned]
+            own: Sequence[Row] = [[row[at] for at in tuned] for row in rows]
+            if len(tuned) == 1:
+                return [analysis for (analysis,) in mapped(own, deciding)]
+            rows, members = own, deciding
+        ensembles = make_ensembles(rows, members, self.threshold)
+        return [
             with_readings(tree if tree.heads else with_heads_of(tree, each.analyses), each)
             if tree
             else None
             for tree, each in zip(self.combine(ensembles), ensembles)
-        )
-        return [(each, list(islice(analyses, len(each.sentences)))) for each in by_doc]
+        ]
 
-    def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Combined]) -> None:
-        """Store what `predict` gave: sentence starts, tags, and the members' and combined trees."""
-        for doc, ((sentences, _, starts, own, stock), analyses) in zip(docs, predictions):
-            if starts:
-                fill_sentence_starts(doc, starts)
-            if stock:
-                stock_benepar.adopt_stock_trees(doc, stock)
-            has_tags = doc.has_annotation("TAG")
-            if own is not None and has_tags:
-                self._members.parser().set_annotations([doc], [Prediction(sentences, list(own))])
-            elif own is not None:  # quicker, and the tags and the Doc's own parse are set below
-                storage.write_member(doc, PARSER_FACTORY, sentences, own)
-            annotate(
-                doc, sentences, analyses, use_tags=not has_tags or self._members.uses_tags(doc)
-            )
+    def defers_to(self, tuned: Sequence[str]) -> bool:
+        """Tell whether these parsers, which the user has trained, have the last word.
 
-    def _ensembles(self, by_doc: Iterable[Parses]) -> list[Ensemble]:
-        ensembles = []
-        by_names = groupby((each for each in by_doc if each.sentences), lambda p: [*p.by_member])
-        for names, group in by_names:
-            parses = list(group)
-            members = self._members.measured(
-                names, self._members.pipeline_of(parses[0].sentences[0].doc)
-            )
-            rows = (
-                row for each in parses for _, *row in zip(each.sentences, *each.by_member.values())
-            )
-            ensembles += make_ensembles(rows, members, self.threshold)
-        return ensembles
-
-    def expected_members(self, count: int, besides: str | None = None) -> list[str]:
-        """Name the members that it was trained on or given, to which `count` files may belong."""
-        fixed = self._trained.fixed_members
-        if fixed is not None and count != len(fixed):
-            raise NpcError(
-                f"'{self.name}' was trained on the members {', '.join(fixed)}, and is given "
-                f"{count}. Give those {len(fixed)} parsers' trees, in that order."
-            )
-        names = fixed or self._members.chosen or self.trained_on or []
-        return [name for name in names if name != besides or len(names) == count]
-
-    def describe(self, names: Sequence[str]) -> list[Member]:
-        """Return what it knows of some members: their strengths, weights and label maps."""
-        members = self._members.describe(names, self._members.nlp)
-        return [replace(each, is_bundled=False, has_last_word=False) for each in members]
-
-    def combine_rows(
-        self,
-        rows: Sequence[Row],
-        weights: Sequence[float] | None = None,
-        threshold: float | None = None,
-    ) -> list[Tree | None]:
-        """Combine without Docs. A row has each member's analysis of a sentence, or None.
-
-        Where there are as many as the component has members, they are taken to be those, in
-        order, and get their label maps and, by default, their weights.
+        The bundled model knows nothing of what they were taught.
         """
-        if not rows:
-            return []
-        count = len(rows[0])
-        names = self.expected_members(count)
-        members = self.describe(names) if len(names) == count else [Member("")] * count
-        if weights:
-            members = [replace(each, weight=weight) for each, weight in zip(members, weights)]
-        threshold = self.threshold if threshold is None else threshold
-        return self.combine(make_ensembles(rows, members, threshold))
+        is_bundled = self.method == "auto" and self.roster.trained_on is None
+        return is_bundled and self.roster.weights.keys().isdisjoint(tuned)
 
     def combine(self, ensembles: Sequence[Ensemble]) -> list[Tree | None]:
         """Make each sentence's tree with the model, or by rule where no model decides."""
-        trees: list[Tree | None] = [None] * len(ensembles)
+        trees: dict[int, Tree | None] = {}
         if self.method == "auto" and self.model is not None:
-            self._trained.require_weights()
-            trees = self._trained.combine(ensembles)
-        selects = self.method == "select"
-        return [tree or each.by_rule(selects=selects) for tree, each in zip(trees, ensembles)]
+            self._require_weights()
+            if usable := {at: each for at, each in enumerate(ensembles) if self._can_read(each)}:
+                trees = dict(zip(usable, self.model.predict(CombinerInput([*usable.values()]))))
+        return [trees.get(at) or by_rule(each, self.method) for at, each in enumerate(ensembles)]
+
+    def _can_read(self, ensemble: Ensemble) -> bool:
+        needed = self.roster.listed if self.roster.is_fixed else None
+        return len(ensemble.analyses) >= (len(needed) if needed else 1)
+
+    def _require_weights(self) -> None:
+        if not shim_of(self.model).is_built:
+            raise NpcError(
+                f"The model of '{self.name}' has no weights. Initialise and train it (see "
+                "docs/training-combiners.md), or leave `model` out of its config."
+            )
+
+    # Learning, from examples whose predicted Docs hold the members' trees
+
+    @property
+    def is_trainable(self) -> bool:
+        return self._is_configured
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        source: str | None = None,
+    ) -> None:
+        """Measure the members on the examples, and start fresh or from the folder `source`."""
+        if not self.is_trainable:
+            if source is not None:
+                raise NpcError(
+                    f"'{self.name}' has no model to load {source!r} into. Add the architecture "
+                    f"under [components.{self.name}.model]."
+                )
+            return
+        validate_get_examples(get_examples, "Combiner.initialize")
+        examples = list(get_examples())
+        if not any(storage.is_parsed(example.reference) for example in examples):
+            raise NpcError(f"No gold trees were found to train '{self.name}' on. {_USE_CANDIDATES}")
+        self._revise(trained_on=None)
+        if source is not None:
+            self._load_model(SavedFiles.from_folder(Path(source)))
+            self._require_weights()
+        found = _measured_strengths(examples)
+        names = list(self.roster.listed or found)
+        if missing := [name for name in names if name not in found]:
+            raise NpcError(
+                f"'{self.name}' expects the members {', '.join(names)}, and its examples have no "
+                f"trees from {', '.join(missing)}. {_USE_CANDIDATES}"
+            )
+        is_fixed = self.model.attrs["fixed_members"]  # then it tells them apart by position
+        self._revise(trained_on=names, is_fixed=is_fixed, strengths={} if is_fixed else found)
+        batch = self._training_data(examples)
+        if not batch.gold or (is_fixed and not names):
+            raise NpcError(
+                f"No sentence has a gold tree and the trees of all the members of '{self.name}' "
+                f"over the same words. {_USE_CANDIDATES}"
+            )
+        if source is None:
+            self.model.initialize(X=batch)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from a batch of examples. `drop` is ignored: dropout is the architecture's own."""
+        losses = {} if losses is None else losses
+        if not self.is_trainable:
+            return losses
+        self._require_weights()
+        losses.setdefault(self.name, 0.0)
+        validate_examples(examples, "Combiner.update")
+        if (batch := self._training_data(examples)).gold:
+            loss, backprop = self.model.begin_update(batch)
+            backprop(1.0)
+            if sgd not in (None, False):
+                self.finish_update(sgd)
+            losses[self.name] += loss
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        if self.is_trainable:
+            self.model.finish_update(sgd)
+
+    def use_params(self, params: dict[Any, Any]) -> Iterator[None]:
+        """Use other parameters for a while. It is a bare generator, as `nlp.use_params` needs."""
+        with nullcontext() if self.model is None else self.model.use_params(params):
+            yield
+
+    def _training_data(self, examples: Iterable[Example]) -> CombinerInput:
+        ensembles, gold = [], []
+        for example in examples:
+            doc, on_doc = example.predicted, storage.member_names(example.predicted)
+            names = [name for name in self.roster.listed or on_doc if name in on_doc]
+            members = tuple(
+                self.roster.describe(Member(n, is_ours=n == PARSER_FACTORY)) for n in names
+            )
+            golds = {each.sentence.tokens: each.analysis for each in storage.read_all(example.y)}
+            sentences, _ = find_sentences(doc)
+            columns = [_stored_analyses(doc, name, sentences) for name in names]
+            rows = _rows(Combined(sentences, (), members, columns))
+            for sentence, ensemble in zip(sentences, make_ensembles(rows, members)):
+                truth = golds.get(sentence.tokens)
+                is_whole = self._can_read(ensemble) or not self.roster.is_fixed
+                if truth and truth.words == sentence.words and is_whole:
+                    ensembles.append(ensemble)
+                    gold.append(truth.best)
+        return CombinerInput(ensembles, gold)
+
+    def _revise(self, **known: Any) -> None:
+        self.roster, self._resolved = replace(self.roster, **known), {}
+
+    # Saving
 
     def to_files(self) -> dict[str, bytes]:
-        settings, files = self._members.saved()
-        files |= self._trained.files() if self.model is not None else {}
-        return files | settings_file(FORMAT_VERSION, **settings, model=self._trained.settings())
+        files, model = {}, None
+        if self.model is not None and shim_of(self.model).is_built:
+            files[_WEIGHTS_FILE] = self.model.to_bytes()
+            architecture = self.model.attrs["architecture"]
+            model = {"architecture": architecture, "trained_on": self.roster.trained_on}
+        if parser := self.own_parser() or self._parser:
+            files |= {f"{_PARSER_FOLDER}/{name}": data for name, data in parser.to_files().items()}
+        return files | settings_file(
+            FORMAT_VERSION,
+            members=self.members,
+            strengths=self.roster.strengths,
+            parser_config=self._parser_config,
+            model=model,
+        )
 
     def from_files(self, files: SavedFiles) -> None:
-        self._load_model(files)
         with files.settings(FORMAT_VERSION) as settings:
-            self._members.load(settings, files)
+            # Format 1 pairs each member with a weight. That, and any strength which training did
+            # not measure on gold trees, was a guess.
+            names = [*dict(settings["members"])] if settings["format"] == 1 else settings["members"]
+            saved = settings.get("model") or {}
+            measured = saved.get("trained_on") or ()
+            strengths = {n: f1 for n, f1 in settings.get("strengths", {}).items() if n in measured}
+            self._parser, self._parser_config = None, settings["parser_config"]
+        # The bundled model of that format relied on those guesses, so today's takes its place.
+        is_outdated = settings["format"] == 1 and len(names) > 1 and saved and not measured
+        if not is_outdated or self._is_configured or self.model is None:
+            self._load_model(files)
+        self._revise(saved=names, strengths={} if self.roster.is_fixed else strengths)
+        self._is_parser_saved = bool(self._parser_config)
+        if self._is_parser_saved:
+            self._made_parser().from_files(files.within(_PARSER_FOLDER))
 
     def _load_model(self, files: SavedFiles) -> None:
+        """Take the saved model. A configured one takes its weights, and keeps its own settings."""
         with files.settings(FORMAT_VERSION) as settings:
-            self._trained.load(settings.get("model"), files)
-        self._may_take_bundled_model = False
+            saved = settings.get("model")
+            wanted, trained_on = saved and saved["architecture"], saved and saved["trained_on"]
+        if not self._is_configured:
+            with using_ops(self._ops):
+                self.model = saved and registry.resolve({"model": wanted})["model"]
+        if saved:
+            own = self.model.attrs["architecture"]
+            if own["@architectures"] != wanted["@architectures"]:
+                raise NpcError(
+                    f"{files.place} holds a {wanted['@architectures']}, and the config asks for a "
+                    f"{own['@architectures']}. Configure the same architecture, or none."
+                )
+            with files.reading(_WEIGHTS_FILE) as weights:
+                self.model.from_bytes(weights)
+            self.model.attrs["architecture"] = own
+        is_fixed = bool(saved) and self.model.attrs["fixed_members"]
+        self._revise(trained_on=trained_on, is_fixed=is_fixed)
+
+
+def _rows(found: Combined) -> list[Row]:
+    return [row for _, *row in zip(found.sentences, *found.columns)]
+
+
+def _stored_analyses(doc: Doc, name: str, sentences: list[Sentence]) -> Column:
+    """Read a member's analyses of some sentences from a Doc, and warn of unexplained gaps."""
+    by_tokens = {each.sentence.tokens: each.analysis for each in storage.read_all(doc, name)}
+    found = [by_tokens.get(sentence.tokens) for sentence in sentences]
+    gaps = (sentence for sentence, analysis in zip(sentences, found) if analysis is None)
+    warn_of_gaps(name, [each for each in gaps if not storage.has_failed(each, name)])
+    return found
+
+
+def _measured_strengths(examples: Iterable[Example]) -> dict[str, float]:
+    """Compute each member's F1, from 0 to 1, on the gold sentences that it parsed."""
+    totals: dict[str, Counts] = defaultdict(Counts)
+    for example in examples:
+        golds = {each.analysis.words: each.analysis.best for each in storage.read_all(example.y)}
+        for name in storage.member_names(example.predicted):
+            for _, analysis in storage.read_all(example.predicted, name):
+                if gold := golds.get(analysis.words):
+                    totals[name] += compare(gold, analysis.best)
+    return {name: round(total.f1 / 100, 4) for name, total in totals.items()}

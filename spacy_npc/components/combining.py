@@ -1,44 +1,48 @@
-"""Combining trees that do not come on Docs: the job behind `combine`, `tune` and `report`.
+"""Combining trees that do not come on Docs: the job behind `combine` and `tune`.
 
 spaCy and torch are imported only where a model or the bundled parser is needed.
 """
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 from spacy_npc import bundled
-from spacy_npc.combiner.members.labels import without_functions
-from spacy_npc.combiner.members.member import Member, Row, make_ensembles, mapped, weigh
-from spacy_npc.combiner.members.reading import usable_rows
-from spacy_npc.combiner.members.strengths import agreements, estimate_strengths
-from spacy_npc.combiner.voting import check_threshold, check_weights
+from spacy_npc.combiner.members import (
+    LabelMap,
+    Member,
+    Row,
+    check_threshold,
+    check_weights,
+    make_ensembles,
+    weigh,
+    without_functions,
+)
+from spacy_npc.combiner.outputs import usable_rows
+from spacy_npc.combiner.voting import by_rule
 from spacy_npc.errors import NpcError, advice, warn
-from spacy_npc.trees.functions import with_functions_of
-from spacy_npc.trees.tree import Tree
+from spacy_npc.trees.functions import strip_function_tags, with_functions_of
+from spacy_npc.trees.tree import UNKNOWN_TAG, Tree
 
 if TYPE_CHECKING:
     from spacy_npc.components.combiner import Combiner
 
-# Strengths are estimated on the first batch.
 _BATCH_SENTENCES = 1000
-# The bundled parser is left out if no member agrees with it at the lower F1, as in another scheme
-# of labels, or if one does at the higher, and so is that parser.
-_LEAST_AGREEMENT, _SAME_PARSER, _TRIAL_SENTENCES = 0.5, 0.975, 200
-# Of two members that nothing can judge, the first is preferred.
-_UNJUDGED_WEIGHTS = (1.0, 0.25)
+# The shares of their labels and tags that a parser must know, for some trees to be its kind.
+_LABEL_SHARE, _TAG_SHARE = 0.5, 0.75
+# About half of English text is stop words, and few of another language's words look like them.
+_STOP_WORD_SHARE = 0.2
 
 
 class Combination:
     """Some members' analyses of a corpus, and the settings with which to combine them.
 
-    It reads the first batch at once, to choose the bundled parser and to estimate the members'
-    strengths. `members` has the outcome, with the bundled parser last if that takes part. The
-    settings are those of `spacy_npc.combine`.
+    It reads the first batch at once, to choose the bundled parser. That is the last of the
+    `members`, if it takes part. The settings are those of `spacy_npc.combine`.
     """
 
     def __init__(
@@ -46,69 +50,81 @@ class Combination:
         rows: Iterable[Row],
         names: Sequence[str],
         *,
+        weights: Sequence[float] | None = None,
         method: str = "auto",
         model: str | Path | None = None,
         pretrained: str | None = None,
         lang: str | None = None,
-        label_maps: Sequence[Mapping[str, str | None]] = (),
+        threshold: float | None = None,
+        label_maps: Sequence[LabelMap] = (),
         functions: bool = False,
     ) -> None:
-        if pretrained != bundled.NO_PARSER:
-            bundled.require_parser_name(pretrained)
         self.method, self._functions = method, functions
         self.combiner = _load_model(method, model)
-        self.members = _known_members(self.combiner, names, pretrained)
-        for index, own in enumerate(label_maps):
-            member = self.members[index]
-            self.members[index] = replace(member, label_map={**member.label_map, **own})
+        usual = self.combiner.threshold if self.combiner else 0.5
+        self.threshold = usual if threshold is None else threshold
+        check_threshold(self.threshold)
+        members = _known_members(self.combiner, names, pretrained)
+        for at, own in enumerate(label_maps):
+            members[at] = replace(members[at], label_map={**members[at].label_map, **own})
         self._rows = usable_rows(rows, names)
         self._first = list(islice(self._rows, _BATCH_SENTENCES))
-        self._parser: Any = None
+        self._parser = self._bundled_parser(pretrained, lang)
+        if self._parser:
+            maps = [each.label_map.items() for each in members]
+            shared = dict(pair for pair in maps[0] if all(pair in each for each in maps))
+            name = self._parser.pretrained
+            strength = self.combiner.roster.strengths.get(name) if self.combiner else None
+            members.append(Member(name, strength, label_map=shared, is_ours=True, is_added=True))
+        self.members = tuple(members if weights is None else _weighted(members, weights))
 
-        layer = self.combiner and self.combiner.method == "auto" and self.combiner.model
-        takes_any = bool(layer and layer.attrs.get("takes_any_members"))
-        self._weighs_by_strength = takes_any or any(each.strength for each in self.members)
-        is_trained = self.combiner is not None and self.combiner.trained_on is not None
-        is_wanted = pretrained or lang or (takes_any and not is_trained)
-        if is_wanted and pretrained != bundled.NO_PARSER and len(names) > 1 and self._first:
-            self._add_bundled_parser(pretrained, lang)
-        if self._weighs_by_strength or self._parser:
-            sample = [mapped(row, self.members) for row in self._bare(self._first)]
-            found = estimate_strengths(sample, [each.strength for each in self.members])
-            self.members = [replace(m, strength=each) for m, each in zip(self.members, found)]
+    def _bundled_parser(self, pretrained: str | None, lang: str | None) -> Any:
+        """Load the parser that was named or, for the bundled model, the one that fits the trees."""
+        if pretrained == bundled.NO_PARSER:
+            return None
+        bundled.require_parser_name(pretrained)
+        combiner, is_named = self.combiner, bool(pretrained or lang)
+        if is_named and combiner and combiner.roster.is_fixed:
+            raise NpcError("That combiner reads only the members that it was trained on. Add none.")
+        has_bundled_model = (
+            combiner and combiner.method == "auto" and combiner.model and not combiner.is_trainable
+        ) and combiner.roster.trained_on is None
+        trees = [each.best for each in chain.from_iterable(self._first) if each]
+        if not trees or not (is_named or has_bundled_model):
+            return None
+        from spacy.lang.en import STOP_WORDS
 
-    def _add_bundled_parser(self, pretrained: str | None, lang: str | None) -> None:
         from spacy_npc.components.loading import bundled_parser
 
-        if self.combiner and self.combiner.needs_fixed_members:
-            raise NpcError("That combiner reads only the members that it was trained on. Add none.")
-        is_named = bool(pretrained or lang)
-        lang = lang or _likeliest_language(self._first)
-        if not is_named and lang != bundled.DEFAULT_LANGUAGE:
-            return  # the other languages' parsers download their encoders
+        labels = [strip_function_tags(label) for tree in trees for label, _, _ in tree.brackets]
+        tags = [tag for tree in trees for tag in tree.tags]
+        # Unless a parser is named, only English gets one: the others download their encoders.
+        others = bundled.bundled_languages() if is_named else []
+        lang = lang or max(
+            [bundled.DEFAULT_LANGUAGE, *others], key=lambda it: _share(labels + tags, _symbols(it))
+        )
         bundled.require_parser(lang, pretrained)
-        name = pretrained or bundled.default_parser(lang) or ""
-        self._parser = parser = cast(Any, bundled_parser(lang, name).pipeline[0][1])
-        rows = self._with_bundled(self._first)
-        agreement = agreements(self._bare(rows[:_TRIAL_SENTENCES]), len(rows[0]))[-1, :-1]
-        if not _LEAST_AGREEMENT <= agreement.max() < _SAME_PARSER:
-            if agreement.max() >= _SAME_PARSER:  # it must not vote twice
-                closest = self.members[index := int(agreement.argmax())]
-                self.members[index] = replace(closest, strength=closest.strength or parser.strength)
-            elif is_named:
-                warn(f"The trees are too unlike those of '{lang}' {name}, so that is left out.")
-            self._parser = None
-            return
-        maps = [each.label_map.items() for each in self.members]
-        shared_map = dict(pair for pair in maps[0] if all(pair in each for each in maps))
-        # The F1 that the parser carries is on other text, so it is estimated with the rest.
-        strength = self.combiner.strengths.get(name) if self.combiner else None
-        self.members.append(Member(name, strength, label_map=shared_map, is_bundled=True))
-        self._first = rows
+        words = [word.lower() for tree in trees for word in tree.words]
+        is_its_language = (
+            is_named
+            or _share(tags, _symbols(lang)) > _TAG_SHARE
+            or _share(words, STOP_WORDS) > _STOP_WORD_SHARE
+        )
+        if is_its_language and _share(labels, _symbols(lang)) > _LABEL_SHARE:
+            name = pretrained or bundled.default_parser(lang) or ""
+            return bundled_parser(lang, name).pipeline[0][1]
+        if is_named:
+            warn(f"The trees' labels are not those of the parser for '{lang}', so it is left out.")
+        return None
+
+    def batches(self) -> Iterator[list[Row]]:
+        """Yield the rows in batches, once. They include the bundled parser's analyses."""
+        batch, self._first = self._first, []
+        while batch:
+            yield self._with_bundled(batch) if self._parser else batch
+            batch = list(islice(self._rows, _BATCH_SENTENCES))
 
     def _with_bundled(self, rows: list[Row]) -> list[Row]:
-        if self._parser is None:
-            return rows
         from spacy_npc.doc.building import doc_from_words
         from spacy_npc.doc.sentences import Sentence
 
@@ -121,57 +137,20 @@ class Combination:
             for row, (each, words) in zip(rows, parsed)
         ]
 
-    def _bare(self, rows: Sequence[Row]) -> Sequence[Row]:
-        if not self._functions:
-            return rows
-        return [[each and without_functions(each) for each in row] for row in rows]
-
-    def batches(self) -> Iterator[list[Row]]:
-        """Yield the rows in batches, once. They include the bundled parser's analyses."""
-        batch, self._first = self._first, []
-        while batch:
-            yield batch
-            batch = self._with_bundled(list(islice(self._rows, _BATCH_SENTENCES)))
-
-    def weights(self, given: Sequence[float] | None = None) -> list[float]:
-        """Return every member's weight. `given` has one for each but the bundled parser."""
-        users = [each for each in self.members if not each.is_bundled]
-        if given is not None:
-            check_weights(given, len(users))
-        elif any(each.weight is not None for each in users):
-            given = weigh(users)
-        elif not self._weighs_by_strength:
-            return [1.0] * len(self.members)
-        elif len(self.members) == 2 and not any(each.strength for each in users):
-            return list(_UNJUDGED_WEIGHTS)
-        by_strength = weigh([replace(each, weight=None) for each in self.members])
-        if given is None:
-            return by_strength
-        if len(users) == len(self.members):
-            return list(given)
-        # The bundled parser keeps its ratio to the member that the user thinks least of,
-        own = by_strength[-1] * min(w / usual for w, usual in zip(given, by_strength) if w)
-        # but it may not outvote a member that has most of the given weight.
-        lead = 2 * max(given) - sum(given)
-        return [*given, min(own, lead) if lead > 0 else own]
-
-    def combine(
-        self, rows: Sequence[Row], given: Sequence[float] | None, threshold: float | None
-    ) -> list[Tree | None]:
+    def combine(self, rows: Sequence[Row]) -> list[Tree | None]:
         """Combine a batch. A sentence that all the members failed on gives None."""
-        if threshold is None:
-            threshold = self.combiner.threshold if self.combiner else 0.5
-        check_threshold(threshold)
-        weights = self.weights(given)
-        members = [replace(each, weight=weight) for each, weight in zip(self.members, weights)]
-        ensembles = make_ensembles(self._bare(rows), members, threshold)
+        bare = rows
+        if self._functions:
+            bare = [[each and without_functions(each) for each in row] for row in rows]
+        ensembles = make_ensembles(bare, self.members, self.threshold)
         if self.combiner:
             trees = self.combiner.combine(ensembles)
         else:
-            trees = [each.by_rule(selects=self.method == "select") for each in ensembles]
+            trees = [by_rule(each, self.method) for each in ensembles]
         if not self._functions:
             return trees
-        order = sorted(range(len(weights)), key=lambda member: -weights[member])
+        weights = weigh(self.members)
+        order = sorted(range(len(weights)), key=lambda member: -(weights[member] or 0))
         return [
             tree and with_functions_of(tree, [each.best for m in order if (each := row[m])])
             for tree, row in zip(trees, rows)
@@ -179,44 +158,59 @@ class Combination:
 
 
 def _load_model(method: str, model: str | Path | None) -> "Combiner | None":
-    if method not in ("auto", "chart", "vote", "select"):
-        raise NpcError(f"There is no method {method!r}. Use auto, vote or select.")
-    option = advice(command="--method", python="method")
-    if method in ("vote", "select"):
-        if model is not None:
-            raise NpcError(f"{option} {method} uses no model. Leave out one of the two.")
-        return None
-    from spacy_npc.components.loading import load_combiner
+    if method == "auto":
+        from spacy_npc.components.loading import load_combiner
 
-    combiner = load_combiner(model)
-    if method == "chart" and (combiner.method != "auto" or combiner.model is None):
-        raise NpcError(f"The combiner of {model} is set to use no model. Leave out {option} chart.")
-    return combiner
+        return load_combiner(model)
+    if method not in ("vote", "select"):
+        raise NpcError(f"There is no method {method!r}. Use auto, vote or select.")
+    if model is not None:
+        option = advice(command="--method", python="method")
+        raise NpcError(f"{option} {method} uses no model. Leave out one of the two.")
+    return None
 
 
 def _known_members(
     combiner: "Combiner | None", names: Sequence[str], pretrained: str | None
 ) -> list[Member]:
     """Give the files what the combiner knows of its members: by their names, or else in order."""
-    expected = combiner.expected_members(len(names), besides=pretrained) if combiner else []
-    if not combiner or not expected:
-        return [Member(name) for name in names]
-    paths = [Path(name.removesuffix(".gz")) for name in names]
-    for guess in ([each.stem for each in paths], [each.parent.name for each in paths], expected):
-        is_in_order = guess == expected or not combiner.needs_fixed_members
-        if len(set(guess)) == len(names) and set(guess) <= set(expected) and is_in_order:
-            return [replace(m, name=name) for m, name in zip(combiner.describe(guess), names)]
+    if combiner and (expected := combiner.roster.listed or combiner.roster.trained_on):
+        roster = combiner.roster
+        if len(expected) != len(names) and roster.is_fixed:
+            raise NpcError(
+                f"'{combiner.name}' was trained on the members {', '.join(expected)}, and is given "
+                f"{len(names)}. Give those {len(expected)} parsers' trees, in that order."
+            )
+        expected = [each for each in expected if each != pretrained or len(expected) == len(names)]
+        paths = [Path(name.removesuffix(".gz")) for name in names]
+        by_name = [[each.stem for each in paths], [each.parent.name for each in paths]]
+        for guess in [*([] if roster.is_fixed else by_name), expected]:
+            if len(set(guess)) == len(names) and set(guess) <= set(expected):
+                known = (roster.describe(Member(each)) for each in guess)
+                return [replace(member, name=name) for member, name in zip(known, names)]
     return [Member(name) for name in names]
 
 
-def _likeliest_language(rows: Sequence[Row]) -> str:
-    """Name the language whose bundled parser knows the most of the rows' labels and tags."""
-    symbols: Counter[str] = Counter()
-    for each in filter(None, chain.from_iterable(rows)):
-        symbols.update([*each.nbest[0].tags, *(label for label, _, _ in each.brackets)])
+def _weighted(members: Sequence[Member], weights: Sequence[float]) -> list[Member]:
+    """Give the members these weights. The bundled parser's is by default the least above 0."""
+    count = sum(not each.is_added for each in members)
+    if isinstance(weights, Mapping | str):
+        raise NpcError(f"{weights!r} is not a list of weights. Give a number for each member.")
+    if len(weights) not in (count, len(members)):
+        more = ", and if you like one more for the bundled parser" * (count < len(members))
+        raise NpcError(
+            f"There are {count} members but {len(weights)} weights. Give one for each{more}."
+        )
+    check_weights(weights)
+    weights = [*weights, min(filter(None, weights))]
+    return [replace(each, weight=weight) for each, weight in zip(members, weights)]
 
-    def count_known(lang: str) -> int:
-        settings = json.loads((bundled.require_parser(lang) / "cfg.json").read_bytes())
-        return sum(symbols[name] for name in {node[1] for node in settings["actions"]["nodes"]})
 
-    return max([bundled.DEFAULT_LANGUAGE, *bundled.bundled_languages()], key=count_known)
+def _symbols(lang: str) -> set[str]:
+    """Return the labels and tags of a language's bundled parser, without loading it."""
+    settings = json.loads((bundled.require_parser(lang) / "cfg.json").read_bytes())
+    return {node[1] for node in settings["actions"]["nodes"]} - {UNKNOWN_TAG}
+
+
+def _share(items: Sequence[str], known: Collection[str]) -> float:
+    return fmean([each in known for each in items] or [1])

@@ -116,10 +116,10 @@ def make_combiner(
     scorer: Callable | None,
     precision: str | None,
 ) -> Any:
-    from spacy_npc.components.trainable_combiner import TrainableCombiner
+    from spacy_npc.components.combiner import Combiner
 
     _join(nlp)
-    return TrainableCombiner(
+    return Combiner(
         nlp,
         name,
         model=model,

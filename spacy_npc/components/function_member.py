@@ -76,6 +76,8 @@ def member(name: str, *, batch_size: int | None = None) -> Callable[[_Function],
         ...     return "(S " + " ".join(f"(XX {word})" for word in words) + ")"
         >>> nlp.add_pipe("my_parser", before="npc_combiner")
     """
+    if not isinstance(name, str):
+        raise NpcError('A member needs a name. Write @spacy_npc.member("my_parser").')
     if batch_size is not None and batch_size < 1:
         raise NpcError(f"The batch_size of '{name}' is {batch_size}. Give 1 or more, or None.")
 

@@ -17,6 +17,7 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 from spacy_npc import bundled
 from spacy_npc.components.analysing import (
     NO_GOLD_TREES,
+    PARSED_BY,
     SOURCE_MARK,
     Prediction,
     TrainedComponent,
@@ -183,6 +184,7 @@ class ShiftReduceParser(TrainedComponent):
         use_tags = tags_bind(self.nlp, self.use_tags)
         for doc, (sentences, analyses) in zip(docs, predictions):
             annotate_as_member(doc, self.name, sentences, analyses, use_tags=use_tags)
+            PARSED_BY.setdefault(doc, {})[self.name] = self
 
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
         """Give each sentence's best trees, and a probability for each bracket."""

@@ -145,21 +145,8 @@ def mistake_tables(report: Report) -> list[Table]:
 
 def disagreement_tables(report: Report) -> list[Table]:
     """Make the tables of a report without gold trees, which compares the members themselves."""
-    ranking = [
-        [
-            each["member"],
-            "-" if each["estimated_f1"] is None else f"{each['estimated_f1']:.1f}",
-            f"{each['weight']:g}",
-            f"{each['failed']:,}",
-        ]
-        for each in report["ranking"]
-    ]
-    others = (
-        "each other and the bundled parser" if report["judged_by_bundled_parsers"] else "each other"
-    )
-    note = f"Estimated from their agreement with {others}; only gold trees can measure it."
-    if report["ranking"][0]["estimated_f1"] is None:
-        note = "Not ranked: without the bundled parser, it takes three members."
+    failures = [[name, f"{count:,}"] for name, count in report["failed"].items()]
+    note = "Agreement does not show which member is better. Only gold trees can."
     names = list(report["agreement"])
     agreement = [[a, *(_figure(report["agreement"][a].get(b)) for b in names)] for a in names]
     labels = [
@@ -169,8 +156,8 @@ def disagreement_tables(report: Report) -> list[Table]:
     sentences = [[*_sentence(each), str(each["contested"])] for each in report["most_contested"]]
     unit = "Contested: brackets that some members have and others lack."
     return [
-        Table("Members, strongest first", ["Member", "F1", "Weight", "Failed"], ranking, note),
-        Table("Agreement, as F1", ["Member", *names], agreement),
+        Table("Members", ["Member", "Failed"], failures),
+        Table("Agreement, as F1", ["Member", *names], agreement, note),
         Table("Disagreement by label", ["Label", "Proposed", "Contested"], labels, unit),
         Table("Most contested sentences", ["Tree", "Text", "Contested"], sentences, "", 2),
     ]

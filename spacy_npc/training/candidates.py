@@ -17,7 +17,7 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 from tqdm import tqdm
 
-from spacy_npc.combiner.members.reading import read_rows
+from spacy_npc.combiner.outputs import read_rows
 from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_trees, doc_from_words

@@ -76,19 +76,19 @@ def test_it_says_what_went_wrong(cli):
     assert "&lt;b&gt;" in (page := Path("r.html").read_text(encoding="utf-8")) and "<b>" not in page
 
 
-def test_without_gold_it_ranks_the_members_and_shows_where_they_disagree(cli):
+def test_without_gold_it_shows_where_the_members_disagree(cli):
     Path("near.trees").write_text(GOLD * 18 + WRONG * 2)
     members = [f"--member={name}.trees" for name in ("weak", "gold", "near")]
-    members.insert(0, "--pretrained=none")
     result = cli("report", *members, "--json-file", "r.json", "--html", "r.html")
     report = json.loads(Path("r.json").read_text())
-    assert report["ranking"][-1]["member"] == "weak" and report["agreement"]["gold"]["near"] == 95
+    assert report["failed"]["weak"] == 0 and report["agreement"]["gold"]["near"] == 95
     assert {each["label"]: each["contested"] for each in report["by_label"]} == {"NP": 20, "VP": 20}
     for text in (result.out, Path("r.html").read_text(encoding="utf-8")):
         assert "Most contested sentences" in text
-    assert "Not ranked" in cli("report", *members[:3]).out
     assert "at least twice" in cli("report", members[1]).err
 
 
-def test_with_gold_trees_no_parser_is_added(cli):
-    assert cli("report", "gold.trees", "--member", "weak.trees", "--pretrained", "fast").code == 1
+def test_members_may_follow_the_gold_file(cli):
+    listed = cli("report", "gold.trees", "weak.trees", "--resamples", 100)
+    assert listed == cli("report", "gold.trees", "--member", "weak.trees", "--resamples", 100)
+    assert listed.code == 0 and cli("report", "gold.trees").code == 1

@@ -1,6 +1,5 @@
 import pytest
 
-from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.combiner.tuning import tune
 from spacy_npc.combiner.voting import vote
 from spacy_npc.errors import NpcError
@@ -50,7 +49,7 @@ def test_real_parsers_score_what_tune_says(shared):
     golds, *members = (read_trees(shared / f / "dev.masc.trees")[:150] for f in folders)
     rows = [row(*pair) for pair in zip(*members)]
     weights, threshold, f1 = tune(golds, rows)
-    combined = [Ensemble.of(each, weights, threshold).by_rule() for each in rows]
+    combined = [vote(each, weights, threshold=threshold) for each in rows]
     assert f1 == score_trees(golds, combined).f1
     assert f1 >= max(score_trees(golds, member).f1 for member in members)
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spacy_npc.combiner.voting import check_threshold, check_weights, vote
+from spacy_npc.combiner.members import check_threshold, check_weights
+from spacy_npc.combiner.voting import vote
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
@@ -124,7 +125,6 @@ def test_a_tree_3000_deep():
 @pytest.mark.parametrize(
     ("weights", "cause"),
     [
-        ([1], "2 members but 1 weights"),
         ([1, -1], "-1 cannot be a weight"),
         ([1, float("nan")], "nan cannot"),
         ([1, float("inf")], "inf cannot"),
@@ -134,10 +134,10 @@ def test_a_tree_3000_deep():
 )
 def test_bad_weights(weights, cause):
     with pytest.raises(NpcError, match=cause):
-        check_weights(weights, 2)
+        check_weights(weights)
 
 
-@pytest.mark.parametrize("threshold", [-0.1, 50, float("nan")])
+@pytest.mark.parametrize("threshold", [-0.1, 50, "0.5", float("nan")])
 def test_bad_threshold(threshold):
     with pytest.raises(NpcError, match="from 0 to 1"):
         check_threshold(threshold)

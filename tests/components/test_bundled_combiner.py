@@ -7,15 +7,27 @@ import pytest
 import spacy
 from spacy.tokens import Doc
 
-from spacy_npc import NpcError, NpcWarning, member
-from spacy_npc.bundled import BUNDLED_SAMPLES
+from spacy_npc import NpcError, NpcWarning, combine, evaluate, member
+from spacy_npc.doc.building import doc_from_words
 from spacy_npc.trees.reading import parse_tree, read_trees
 from spacy_npc.trees.tree import escape
 from tests.conftest import REPOSITORY
 from tests.helpers import printed
 
 OWLS = "(TOP (S (NP (DT The) (NNS owls)) (VP (VBP hunt) (NP (NNS mice))) (. .)))"
+HYPHENED = (
+    "(TOP (S (NP (PRP We)) (VP (VBP sell) (NP (NML (NML (JJ long) (HYPH -) (NN term)) (NN care))"
+    " (NNS plans))) (. .)))"
+)
 SAMPLE = read_trees(REPOSITORY / "assets/sample/dev.trees")
+# These differ only in an article, so the parser will get one of them wrong.
+SAMPLE += [
+    parse_tree(f"(S (NP (PRP I)) (VP (VBD saw) {phrases}) (. .))")
+    for phrases in (
+        "(NP (NP (DT the) (NN man)) (PP (IN with) (NP (DT the) (NN telescope))))",
+        "(NP (DT the) (NN man)) (PP (IN with) (NP (DT a) (NN telescope)))",
+    )
+]
 
 
 def bare(**config):
@@ -82,13 +94,6 @@ def test_threads_may_share_a_fresh_pipeline(english, trial):
         assert list(threads.map(parse, range(len(docs)))) == [printed(english(text)._.parse)] * 12
 
 
-def test_a_pipeline_that_votes_is_no_chart_combiner(cli, tmp_path):
-    bare(method="vote", members=["a"]).to_disk(tmp_path / "voting")
-    (tmp_path / "a").write_text(OWLS)
-    result = cli("combine", tmp_path / "a", "--method", "chart", "--model", tmp_path / "voting")
-    assert "set to use no model" in result.err
-
-
 def test_questions_get_no_invented_phrase(english):
     for doc in english.pipe(f"What {noun} is it?" for noun in ("time", "day", "colour", "size")):
         assert not doc._.parse.search("NP < WHNP"), doc._.parse
@@ -119,7 +124,7 @@ def test_a_parsers_setting_is_refused_where_it_would_do_nothing(setting):
 
 def test_a_fine_tuned_parser_of_its_own_has_the_last_word():
     nlp = bare(pretrained="fast")
-    nlp.get_pipe("npc_combiner").own_parser().labels  # noqa: B018 (loads the weights)
+    nlp.get_pipe("npc_combiner").own_parser().ensure_weights()
     nlp.get_pipe("npc_combiner").own_parser().is_tuned = True
     for doc in nlp.pipe(" ".join(tree.words[::-1]) for tree in SAMPLE[:20]):
         assert printed(doc._.parse) == printed(doc._.parses["npc_parser"])
@@ -134,78 +139,85 @@ def rightward(words):
     return "".join(f"(S (XX {escape(word)}) " for word in words) + ")" * len(words)
 
 
-@member("oracle")
-def oracle(words):
-    trees = read_trees(BUNDLED_SAMPLES / "en.trees")
-    return str(next(tree for tree in trees if list(tree.words) == words))
+@member("flat")
+def flat(words):
+    return "(S " + " ".join(f"(XX {escape(word)})" for word in words) + ")"
 
 
-@member("broken")
-def broken(words):
-    return None
+@member("gold")
+def gold(words):
+    return str(next(tree for tree in SAMPLE if list(tree.words) == words))
+
+
+@member("with_nml")
+def with_nml(words):
+    return HYPHENED
 
 
 def after(*members, **config):
-    nlp = bare(pretrained="fast", **config)
+    nlp = bare(**{"pretrained": "fast", **config})
     for name in members:
         nlp.add_pipe(name, before="npc_combiner")
     return nlp
 
 
-def test_a_stranger_is_measured_once_and_the_pipeline_remembers(tmp_path):
-    nlp, text = after("rightward"), "The owls hunt mice."
-    assert printed(nlp(text)._.parse) == printed(bare(pretrained="fast")(text)._.parse)
-    nlp.to_disk(tmp_path)
+def parsed(nlp):
+    docs = nlp.pipe(doc_from_words(nlp.vocab, [tree.words]) for tree in SAMPLE)
+    return [str(doc._.parse[0]) for doc in docs]
+
+
+def f1(trees):
+    return evaluate(SAMPLE, trees)["f1"]
+
+
+def test_a_member_is_called_only_on_the_users_sentences(tmp_path):
     CALLS.clear()
-    loaded = spacy.load(tmp_path)
-    assert printed(loaded(text)._.parse) == printed(nlp(text)._.parse) and len(CALLS) == 2
-    assert loaded.get_pipe("npc_combiner").weight("rightward") < 0.01
-
-
-def test_a_stronger_stranger_outweighs_the_bundled_parser_even_in_a_loaded_pipeline(tmp_path):
-    bare(pretrained="fast").to_disk(tmp_path)
-    nlp = spacy.load(tmp_path)
-    nlp.add_pipe("oracle", first=True)
-    combiner = nlp.get_pipe("npc_combiner")
-    assert combiner.weight("npc_parser") < 0.1 and combiner.strengths["oracle"] == 1
-
-
-def test_a_member_with_a_weight_is_not_measured():
-    CALLS.clear()
-    after("rightward", weights={"rightward": 0.1})("Owls hunt.")
-    assert len(CALLS) == 1
-
-
-def test_a_member_that_cannot_be_measured_gets_one_warning_with_the_remedy():
-    combiner = after("broken").get_pipe("npc_combiner")
-    with pytest.warns(NpcWarning, match='{"weights": {"broken": 0.5}}') as caught:
-        assert combiner.weight("broken") == combiner.weight("broken") == 1
-    assert len(caught) == 1
-
-
-def test_strengths_can_be_estimated_on_ones_own_text(tmp_path):
     nlp = after("rightward")
-    combiner = nlp.get_pipe("npc_combiner")
-    strengths = combiner.estimate_strengths(" ".join(tree.words) for tree in SAMPLE[:10])
-    assert strengths["rightward"] < 0.6 < strengths["npc_parser"] == combiner.own_parser().strength
+    assert nlp.get_pipe("npc_combiner").weight("rightward") == 1
     nlp.to_disk(tmp_path)
-    loaded = spacy.load(tmp_path).get_pipe("npc_combiner")
-    assert loaded.weight("rightward") < 0.05
-    assert loaded.strengths == pytest.approx({"rightward": strengths["rightward"]})
+    assert printed(spacy.load(tmp_path)("The owls hunt mice.")._.parse) == [OWLS]
+    assert CALLS == [["The", "owls", "hunt", "mice", "."]]
 
 
-@pytest.fixture
-def flawed(tmp_path):
+@pytest.mark.parametrize("name", ["flat", "rightward"])
+def test_a_worthless_member_does_no_harm(name):
+    assert f1(parsed(after(name))) > f1(parsed(after())) - 1
+
+
+def test_a_better_member_helps_unasked_and_files_give_the_same_trees():
+    trees = parsed(after("gold"))
+    assert f1(trees) > f1(parsed(after()))
+    assert list(map(str, combine([SAMPLE], pretrained="fast"))) == trees
+    assert f1(parsed(after("gold", weights={"gold": 20}))) == 100
+
+
+def test_the_result_has_the_bundled_parsers_labels_unless_a_map_keeps_others():
+    text, heavy = "We sell long-term care plans.", {"with_nml": 5}
+    assert not after("with_nml", weights=heavy)(text)._.parse.find("NML")
+    assert "NML" not in str(combine([[HYPHENED]] * 2)[0])
+    kept = after("with_nml", weights=heavy, label_maps={"with_nml": {"NML": "NML"}})
+    assert printed(kept(text)._.parse) == [HYPHENED]
+
+
+@pytest.mark.parametrize(("model", "is_known"), [("models/benepar_en3", True), ("mine", False)])
+def test_a_published_benepar_model_is_known_by_its_name(model, is_known):
+    nlp = after("flat", pretrained="balanced")
+    nlp.get_pipe("flat").model_name = model
+    combiner = nlp.get_pipe("npc_combiner")
+    assert (combiner.weight("flat") > combiner.weight("npc_parser")) == is_known
+
+
+def test_combine_puts_right_what_the_members_dispute_and_claims_no_score(cli, tmp_path):
     texts = [OWLS.replace("(NP (NNS mice))", "(NNS mice)"), OWLS.replace("(NP (DT", "(PP (DT")]
     for name, text in zip("ab", texts):
         (tmp_path / name).write_text(text)
-    return tmp_path / "a", tmp_path / "b"
+    result = cli("combine", tmp_path / "a", tmp_path / "b")
+    assert result.out == f"{OWLS}\n" and "balanced" in result.err and "F1" not in result.err
 
 
-def test_combine_prints_the_strengths_and_keeps_what_the_members_agree_on(cli, flawed):
-    assert cli("combine", *flawed).err.count("F1 about") == 3
-    assert cli("combine", flawed[0], flawed[0]).out == f"{flawed[0].read_text()}\n"
-
-
-def test_combine_puts_right_what_the_members_dispute(cli, flawed):
-    assert cli("combine", *flawed).out == f"{OWLS}\n"
+def test_tune_weighs_the_bundled_parser_too(cli, tmp_path):
+    (gold := tmp_path / "gold.trees").write_text("".join(f"{tree}\n" for tree in SAMPLE))
+    options = cli("tune", gold, gold, "--pretrained", "fast").out.splitlines()[-1].split()
+    file, ours = map(float, options[options.index("--weights") + 1].split(","))
+    assert file == 1 > ours
+    assert f1(cli("combine", gold, *options).out.splitlines()) == 100

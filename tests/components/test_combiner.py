@@ -11,7 +11,7 @@ from spacy_npc.training.readers import example_of
 from spacy_npc.trees.reading import parse_tree
 from tests.helpers import assert_covers, everything, printed
 
-pytestmark = pytest.mark.filterwarnings("error::spacy_npc.NpcWarning", "ignore:.*cannot measure")
+pytestmark = pytest.mark.filterwarnings("error::spacy_npc.NpcWarning")
 
 LEFT = "(TOP (S (NML (A a) (B b)) (C c)))"
 RIGHT = "(TOP (S (A a) (NEW (Z b) (C c))))"
@@ -102,7 +102,9 @@ def test_a_disabled_member_is_left_out_with_one_warning():
 
 
 def test_a_sentence_that_a_member_fails_on_is_combined_from_the_rest():
-    nlp = pipeline("left", lang="en", weights={"left": 50}, method="vote")
+    nlp = pipeline(
+        "left", lang="en", weights={"left": 50}, method="vote", label_maps={"left": {"NML": "NML"}}
+    )
     doc = Doc(nlp.vocab, words=["a", "b", "c", "Birds", "sing"], sent_starts=[1, -1, -1, 1, -1])
     with pytest.warns(NpcWarning, match="'left'.*'Birds sing'") as caught:
         doc = nlp(doc)
@@ -117,7 +119,7 @@ def test_a_member_with_other_sentence_bounds_is_left_out(english):
     doc[2].is_sent_start = True
     with pytest.warns(NpcWarning, match="'early'") as caught:
         assert_covers(english(doc))
-    assert sum("cannot measure" not in str(each.message) for each in caught) == 1
+    assert len(caught) == 1
 
 
 def test_a_sentence_that_all_fail_on_gets_a_flat_tree():
@@ -128,7 +130,7 @@ def test_a_sentence_that_all_fail_on_gets_a_flat_tree():
 @pytest.mark.parametrize(
     "members, config, message",
     [
-        ([], {}, "no parser is bundled for 'xx'.*Put a trained npc_parser"),
+        ([], {}, "has no members.*Put a trained npc_parser"),
         (["left"], {"members": ["left", "lfet"]}, "'lfet', in the members.*is not in the pipeline"),
         (["left"], {"weights": {"lfet": 1}}, "'lfet', in the weights"),
         (["left"], {"label_maps": {"lfet": {}}}, "'lfet', in the label_maps"),
@@ -155,9 +157,8 @@ def test_a_saved_pipeline_does_not_depend_on_the_package_defaults(tmp_path, monk
     nlp.to_disk(tmp_path)
     expected = everything(nlp("a b c"))
     settings = json.loads((tmp_path / "npc_combiner/cfg.json").read_text())
-    assert settings["members"] == [["left", 1], ["npc_parser", 1]]
+    assert settings["members"] == ["left", "npc_parser"]
     monkeypatch.setattr("spacy_npc.bundled.BUNDLED_WEIGHTS", tmp_path / "gone")
-    monkeypatch.setattr("spacy_npc.components.members.carried_strength", lambda _: 0.5)
     assert everything(spacy.load(tmp_path)("a b c")) == expected
 
 
@@ -197,16 +198,6 @@ def test_other_phrases_get_their_languages_heads(lang, head):
     assert phrase.head.text == head
 
 
-def test_a_sourced_combiner_sees_its_new_pipeline_and_still_serves_the_old():
-    source, nlp = pipeline("left"), spacy.blank("xx")
-    nlp.add_pipe("right")
-    combiner = nlp.add_pipe("npc_combiner", source=source, name="merge")
-    assert combiner.members == ["right"] and printed(nlp("a b c")._.parse) == [RIGHT]
-    assert printed(source("a b c")._.parse) == [LEFT]
-    with nlp.select_pipes(disable="right"), pytest.raises(NpcError, match="all are disabled"):
-        nlp("a b c")
-
-
 def test_a_member_weighs_by_the_strength_that_it_carries():
     nlp = pipeline("left", "right")
     nlp.get_pipe("left").strength, nlp.get_pipe("right").strength = 0.8, 0.9
@@ -222,7 +213,6 @@ def test_a_fine_tuned_member_has_the_last_word_unless_it_is_given_a_weight(weigh
 
 
 def test_a_sourced_combiner_knows_members_that_were_sourced_from_elsewhere():
-    """No factory runs for this pipeline, which is why the combiner looks at its caller."""
     members, nlp = pipeline("left", "right"), spacy.blank("xx")
     nlp.add_pipe("left", source=members)
     nlp.add_pipe("right", source=members).is_tuned = True
@@ -256,3 +246,40 @@ def test_nbest_has_the_readings_of_the_bundled_parser(english):
 
 def test_pretrained_none_adds_no_parser():
     assert list(pipeline("left", lang="en", pretrained="none")("a b c")._.parses) == ["left"]
+
+
+def test_a_sourced_combiner_serves_its_new_pipeline_and_leaves_the_old_as_it_was():
+    source, nlp = pipeline("left"), spacy.blank("xx")
+    saved = source.get_pipe("npc_combiner").to_bytes()
+    nlp.add_pipe("right")
+    nlp.add_pipe("npc_combiner", source=source, name="merge")
+    with pytest.warns(NpcWarning, match="leaves out its member 'left'"):
+        assert printed(nlp("a b c")._.parse) == [RIGHT]
+    assert printed(source("a b c")._.parse) == [LEFT]
+    assert source.get_pipe("npc_combiner").to_bytes() == saved
+
+
+def test_a_sourced_combiner_does_not_replace_the_trees_of_its_new_pipelines_parser():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("npc_parser", config={"pretrained": "fast"})
+    alone = nlp("Owls hunt mice.")._.parses["npc_parser"].analyses
+    nlp.add_pipe("npc_combiner", source=pipeline(lang="en"))
+    assert nlp("Owls hunt mice.")._.parses["npc_parser"].analyses == alone
+
+
+def test_all_members_disabled_and_an_unknown_name_are_explained():
+    nlp = pipeline("left")
+    with nlp.select_pipes(disable="left"), pytest.raises(NpcError, match="all are disabled"):
+        nlp("a b c")
+    with pytest.raises(NpcError, match="no member 'lfet'"):
+        nlp.get_pipe("npc_combiner").weight("lfet")
+    with pytest.raises(NpcError, match="needs a name"):
+        spacy_npc.member(left)
+
+
+def test_members_are_resolved_again_only_when_the_pipeline_changes():
+    nlp = pipeline("left", weights={"left": 0.5})
+    assert [printed(nlp("a b c")._.parse) for _ in range(2)] == [[LEFT]] * 2
+    nlp.add_pipe("right", first=True)
+    assert printed(nlp("a b c")._.parse) == [RIGHT]
+    assert len(nlp.get_pipe("npc_combiner")._resolved) == 2

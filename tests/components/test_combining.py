@@ -31,7 +31,7 @@ def loaded_parsers(monkeypatch):
     """Replace every bundled parser by one that errs on each seventh sentence, and list them."""
     loaded, trees = [], {tree.words: Analysis.from_tree(tree) for tree in flat_on_every(7)}
     parser = SimpleNamespace(
-        strength=0.9,
+        pretrained="stand-in",
         vocab=spacy.blank("xx").vocab,
         analyse=lambda sentences: [trees[each.words] for each in sentences],
     )
@@ -64,47 +64,6 @@ def test_only_a_named_parser_or_the_offline_one_is_loaded(loaded_parsers, settin
     assert loaded_parsers == expected and len(members) == 2 + len(expected)
 
 
-def test_one_member_comes_back_as_it_is(loaded_parsers):
-    assert list(map(str, spacy_npc.combine([WEAK]))) == list(map(str, WEAK))
-
-
-def test_weights_follow_agreement_whatever_the_order(loaded_parsers):
-    strong, weak, bundled = combination(STRONG, WEAK).weights()
-    assert 1 == strong > bundled > weak
-    assert combination(WEAK, STRONG).weights() == [weak, strong, bundled]
-
-
-def test_the_bundled_parsers_own_trees_give_it_no_second_vote(loaded_parsers):
-    weak, own = combination(WEAK, flat_on_every(7)).weights()
-    assert weak < own == 1
-
-
-def test_three_members_judge_each_other_and_of_two_the_first_is_preferred():
-    weak, strong, middle = combination(WEAK, STRONG, flat_on_every(5), pretrained="none").weights()
-    assert strong > middle > weak
-    assert combination(WEAK, STRONG, pretrained="none").weights() == [1, 0.25]
-
-
-@pytest.mark.parametrize("given", [(3, 1), (0.03, 0.01), (1, 1.5), (100, 1)])
-def test_given_weights_are_final_and_their_majority_is_not_outvoted(loaded_parsers, given):
-    *kept, bundled = combination(WEAK, flat_on_every(2)).weights(given)
-    assert tuple(kept) == given and 0 < bundled <= max(given) - min(given) + 1e-9
-
-
-@pytest.mark.parametrize("method", ["auto", "vote", "select"])
-def test_a_phrase_that_all_the_members_have_stays(loaded_parsers, method):
-    def wrapped(trees):
-        return [replace(t, brackets=(*t.brackets, ("INTJ", len(t) - 1, len(t)))) for t in trees]
-
-    members = [wrapped(WEAK), wrapped(flat_on_every(2))]
-    found = combination(*members, method=method, pretrained="fast")
-    found.members = [replace(m, strength=s) for m, s in zip(found.members, (0.6, 0.6, 0.9))]
-    (rows,) = found.batches()
-    assert found.weights([1, 1])[2] > 2
-    for tree, first, second in zip(found.combine(rows, [1, 1], None), *members):
-        assert {*first.brackets} & {*second.brackets} <= {*tree.brackets}
-
-
 def test_a_label_that_is_mapped_away_is_not_brought_back(loaded_parsers):
     trees = spacy_npc.combine([WEAK, WEAK], label_maps=[{"VP": None}] * 2)
     assert not any("(VP " in str(tree) for tree in trees)
@@ -113,7 +72,7 @@ def test_a_label_that_is_mapped_away_is_not_brought_back(loaded_parsers):
 def test_the_parser_is_left_out_of_another_scheme_with_a_warning_if_named(loaded_parsers):
     other = [tree.relabelled(str.lower) for tree in WEAK]
     assert len(combination(other, other).members) == 2
-    with pytest.warns(NpcWarning, match="too unlike"):
+    with pytest.warns(NpcWarning, match="is left out"):
         assert len(combination(other, other, pretrained="fast").members) == 2
 
 
@@ -136,3 +95,23 @@ def test_memory_does_not_grow_with_the_files(cli, tmp_path, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] - peaks[1] < 300 * 500  # bytes for each further sentence
+
+
+def test_one_member_alone_comes_back_as_it_is():
+    assert list(map(str, spacy_npc.combine([WEAK], pretrained="none"))) == list(map(str, WEAK))
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [((3, 1), [3, 1, 1]), ((0.03, 0), [0.03, 0, 0.03]), ((1, 2, 5), [1, 2, 5])],
+)
+def test_the_bundled_parser_weighs_as_the_lightest_file_unless_told(
+    loaded_parsers, given, expected
+):
+    assert [each.weight for each in combination(STRONG, WEAK, weights=given).members] == expected
+
+
+def test_the_english_parser_joins_flat_english_trees_and_not_another_languages(loaded_parsers):
+    untagged = [replace(tree, tags=("XX",) * len(tree)) for tree in flat_on_every(1)]
+    foreign = [replace(tree, words=tuple(f"{w}o" for w in tree.words)) for tree in untagged]
+    assert [len(combination(each).members) for each in (untagged, foreign)] == [2, 1]

@@ -16,6 +16,7 @@ from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import format_tree
 from tests.conftest import REPOSITORY
+from tests.helpers import combined_rows
 
 MODEL = {
     "@architectures": "spacy_npc.SequenceCombiner.v1",
@@ -131,9 +132,6 @@ def test_the_wrong_members_are_refused_with_the_right_ones_named(trained):
         outputs(trained, names=("left", "b"))
     with pytest.raises(NpcError, match="left, right, and is given left\\."):
         outputs(pipeline(members=["left"]).from_bytes(trained.to_bytes()))
-    row = [Analysis.from_tree(parse_tree(SENTENCES[0][0]))] * 3
-    with pytest.raises(NpcError, match="left, right, and is given 3"):
-        trained.get_pipe("npc_combiner").combine_rows([row])
 
 
 def test_a_further_member_is_left_out_with_a_warning(trained):
@@ -149,7 +147,7 @@ def test_the_rest_vote_where_a_member_is_absent(trained):
     with pytest.warns(NpcWarning, match="leaves out its member 'right'"):
         assert combined(nlp, left=left) == f"(TOP {left})"
     row = [None, Analysis.from_tree(parse_tree(left))]
-    tree, nothing = nlp.get_pipe("npc_combiner").combine_rows([row, [None, None]])
+    tree, nothing = combined_rows(nlp.get_pipe("npc_combiner"), [row, [None, None]])
     assert (format_tree(tree), nothing) == (f"(TOP {left})", None)
 
 

@@ -8,6 +8,7 @@ from spacy_npc.components.loading import load_combiner
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
+from tests.helpers import combined_rows
 
 CONFIG = Path(__file__).parents[2] / "configs" / "combiner_chart.cfg"
 GOLD = [
@@ -48,10 +49,10 @@ def trained(tmp_path_factory):
 
 def test_overfits_saves_and_reloads(trained, tmp_path):
     rows = [[Analysis.from_tree(parse_tree(tree))] for tree in MEMBER]
-    trees = load_combiner(trained).combine_rows(rows)
+    trees = combined_rows(load_combiner(trained), rows)
     assert [tree.brackets for tree in trees] == [parse_tree(tree).brackets for tree in GOLD]
     spacy.load(trained).to_disk(tmp_path)
-    assert load_combiner(tmp_path).combine_rows(rows) == trees
+    assert combined_rows(load_combiner(tmp_path), rows) == trees
 
 
 def test_the_commands_take_the_pipeline_and_any_number_of_members(trained, cli, tmp_path):

@@ -11,7 +11,7 @@ from spacy.pipeline.tok2vec import DEFAULT_TOK2VEC_MODEL
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
-from spacy_npc import NpcError, NpcWarning
+from spacy_npc import NpcError
 from spacy_npc.doc.building import doc_from_words
 from spacy_npc.kernels.precision import HAS_AVX2
 from spacy_npc.models.compact_weights import shrink
@@ -211,8 +211,7 @@ def test_a_transformer_outweighs_the_bundled_parser_by_its_strength_and_not_its_
     nlp = spacy.blank("en")
     large = nlp.add_pipe("npc_parser", "large", config={"model": over_transformer(transformer)})
     bundled, combiner = nlp.add_pipe("npc_parser"), nlp.add_pipe("npc_combiner")
-    with pytest.warns(NpcWarning, match="cannot measure"):  # since it is untrained
-        assert list(map(combiner.weight, ["large", "npc_parser"])) == [1, 1]
+    assert list(map(combiner.weight, ["large", "npc_parser"])) == [1, 1]
     large.strength = 1 - (1 - bundled.strength) / 2
     assert list(map(combiner.weight, ["large", "npc_parser"])) == pytest.approx([1, 1 / 8])
 

@@ -8,6 +8,7 @@ from spacy_npc.bundled import find_config
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
+from tests.helpers import combined_rows
 
 GOLD = [
     "(TOP (S (NP (DT The) (NN owl)) (VP (VBZ hunts) (NP (NNS mice))) (. .)))",
@@ -18,8 +19,8 @@ WEAK = [tree.replace("(NP", "(PP") for tree in GOLD]
 
 def assert_follows_the_strong_member(combiner):
     assert combiner.weight("strong") == 1 and combiner.weight("weak") < 0.01
-    rows = [[Analysis.from_tree(parse_tree(tree)) for tree in pair] for pair in zip(WEAK, GOLD)]
-    trees = combiner.combine_rows(rows, [combiner.weight("weak"), 1])
+    rows = [[Analysis.from_tree(parse_tree(tree)) for tree in pair] for pair in zip(GOLD, WEAK)]
+    trees = combined_rows(combiner, rows)
     assert [tree.brackets for tree in trees] == [parse_tree(tree).brackets for tree in GOLD]
 
 
@@ -34,15 +35,6 @@ def folder(tmp_path_factory):
     return folder
 
 
-def test_training_measures_the_members_and_estimating_leaves_those_strengths(folder):
-    nlp = spacy.load(folder / "run/model-last")
-    combiner, doc = nlp.get_pipe("npc_combiner"), nlp.make_doc("Mice hide in barns")
-    assert_follows_the_strong_member(combiner)
-    doc._.parses["weak"] = doc._.parses["strong"] = doc._.parses["third"] = [GOLD[1]]
-    measured = dict(combiner.strengths)
-    assert combiner.estimate_strengths([doc]).items() > measured.items()
-
-
 @pytest.mark.parametrize("names", [("weak", "strong"), ("strong", "weak")])
 def test_combine_uses_the_saved_strengths(folder, cli, names):
     files = [folder / f"{name}.trees" for name in names]
@@ -52,11 +44,10 @@ def test_combine_uses_the_saved_strengths(folder, cli, names):
 
 
 def test_a_named_parser_joins_a_trained_combiner(folder, cli, tmp_path):
-    """Neither file has the bundled parser's own trees, which would not be counted twice."""
     other = tmp_path / "other.trees"
     other.write_text("\n".join(tree.replace("(VP", "(ADJP") for tree in GOLD))
     command = ("combine", folder / "weak.trees", other, "--model", folder / "run/model-last")
-    assert "the bundled parser, fast" in cli(*command, "--pretrained", "fast").err
+    assert "bundled parser, fast" in cli(*command, "--pretrained", "fast").err
 
 
 def test_weights_saved_in_the_first_format_load():
@@ -68,3 +59,8 @@ def test_weights_saved_in_the_first_format_load():
 def test_a_setting_out_of_range():
     with pytest.raises(NpcError, match="variety is 80"):
         spacy.registry.architectures.get("spacy_npc.ForestCombiner.v1")(variety=80)
+
+
+def test_training_measures_the_members(folder):
+    nlp = spacy.load(folder / "run/model-last")
+    assert_follows_the_strong_member(nlp.get_pipe("npc_combiner"))

@@ -18,7 +18,7 @@ from spacy_npc.combiner.chart.mixer import Mixer
 from spacy_npc.combiner.chart.proposal_batch import ProposalBatch
 from spacy_npc.combiner.chart.span_parser import SpanParser, gold_proposals, label_name
 from spacy_npc.combiner.cores import Proposal
-from spacy_npc.combiner.ensemble import Ensemble
+from spacy_npc.combiner.members import Ensemble
 from spacy_npc.combiner.proposals import VoteTally
 from spacy_npc.kernels.layers import batches_by_length
 from spacy_npc.trees.tree import UNKNOWN_LABEL, UNKNOWN_TAG, Tree

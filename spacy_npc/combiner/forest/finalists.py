@@ -9,9 +9,8 @@ from itertools import chain
 
 import numpy as np
 
-from spacy_npc.combiner.forest.arrays import bounds, integers, items, owners
-from spacy_npc.combiner.forest.packing import PackedForest
-from spacy_npc.combiner.forest.rules import scrambled
+from spacy_npc.combiner.forest.packing import PackedForest, scrambled
+from spacy_npc.combiner.forest.proposal_table import bounds, integers, items, owners
 from spacy_npc.combiner.forest.search import Found
 from spacy_npc.trees.tree import Tree
 

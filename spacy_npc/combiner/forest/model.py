@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 from random import Random
 from typing import Any
 
@@ -12,14 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.combiner.forest.finalists import FEATURES, Finalists
-from spacy_npc.combiner.forest.grammar import usual_parts
+from spacy_npc.combiner.forest.judge import Judge
 from spacy_npc.combiner.forest.network import Linear, ProposalNetwork, on_device
 from spacy_npc.combiner.forest.packing import PackedForest
 from spacy_npc.combiner.forest.proposal_table import ProposalTable
-from spacy_npc.combiner.forest.search import best_trees, score_rules
-from spacy_npc.combiner.tagging import disputed, parent_labels, winning_tag
+from spacy_npc.combiner.forest.search import best_trees, score_rules, usual_parts
+from spacy_npc.combiner.members import Ensemble
+from spacy_npc.combiner.proposals import disputed, parent_labels, winning_tag
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.functions import join_functions, split_functions, with_functions_of
 from spacy_npc.trees.tree import UNKNOWN_LABEL, Bracket, Tree
@@ -31,6 +30,8 @@ _UNWEIGHTED_SHARE = 0.15
 _WEIGHT_NOISE = 0.3
 # What a tag's vote is worth if its tree puts the word in another kind of phrase.
 _MISPLACED_TAG = 0.2
+# A member that the judge gives less than this, beside the leader's 1, brings in no new label.
+_DISMISSED = 0.25
 _DECIMALS = 5
 # A gain above any tree's score.
 _BINDING = 1e3
@@ -57,11 +58,14 @@ class ForestCombiner(nn.Module):
         rule_weight: float,
         novelty_cost: float,
         exact_weight: float,
+        judge_width: int = 0,
     ) -> None:
         super().__init__()
         self.labels = {label: number for number, label in enumerate(labels)}
         self.grammar = frozenset(grammar)
-        self.scorer = ProposalNetwork(labels=len(labels), width=width)  # a stored name
+        sizes = {"labels": len(labels), "width": judge_width, "output_width": width}
+        judge = Judge(**sizes) if judge_width else None
+        self.scorer = ProposalNetwork(labels=len(labels), width=width, judge=judge)
         self.exactness = nn.Sequential(Linear(FEATURES, width), nn.ReLU(), Linear(width, 1))
         self.variety, self.exact_weight = variety, exact_weight
         self.rule_settings = {"rule_weight": rule_weight, "novelty_cost": novelty_cost}
@@ -77,11 +81,14 @@ class ForestCombiner(nn.Module):
         if not pairs:
             return torch.zeros(())
         table = ProposalTable([each for each, _ in pairs], self.labels)
-        scores = self.scorer(table)
+        scores, log_shares = self.scorer(table)
         gold = [tree for _, tree in pairs]
         is_right = table.holds(gold)
         total = _log_loss(scores, is_right)
-        confidences, gains = self._judge(table, scores)
+        if log_shares is not None:  # the true weights teach the judge better than one tree can
+            truth = table.weights / table.weights.sum(1, keepdims=True)
+            total = total - (on_device(truth, scores.device) * log_shares).sum()
+        confidences, gains = self._gains(table, scores)
         if finalists := self._finalists(table, gains):
             is_exact = finalists.are_exact(is_right, gold)
             total = total + _log_loss(self._exactness(finalists, confidences), is_exact)
@@ -89,7 +96,8 @@ class ForestCombiner(nn.Module):
 
     def _finalists(self, table: ProposalTable, gains: np.ndarray) -> Finalists | None:
         """Search the sentences in which the gaining phrases are not the heaviest member's."""
-        is_open = (gains > 0) != table.chosen[np.arange(len(table)), table.leaders[table.sentences]]
+        leaders = table.shares.argmax(1)[table.sentences]
+        is_open = (gains > 0) != table.chosen[np.arange(len(table)), leaders]
         if not is_open.any():
             return None
         forest = PackedForest(table, np.unique(table.sentences[is_open]), gains)
@@ -103,18 +111,18 @@ class ForestCombiner(nn.Module):
 
     def combine(self, ensembles: Sequence[Ensemble]) -> list[Tree | None]:
         """Make each sentence's tree, with a confidence for each phrase."""
-        ensembles = [each if all(each.weights) else _without_weightless(each) for each in ensembles]
         table = ProposalTable(ensembles, self.labels)
-        confidences, gains = self._judge(table, self.scorer(table))
+        confidences, gains = self._gains(table, self.scorer(table)[0])
         searched = {}
         if finalists := self._finalists(table, gains):
             chances = self._exactness(finalists, confidences).detach().sigmoid().cpu().numpy()
             searched = finalists.winners(self.exact_weight * chances)
-        bests = table.tree_bounds[table.analysis_bounds[:-1] + table.leaders]
+        leaders = table.shares.argmax(1)
+        bests = table.tree_bounds[table.analysis_bounds[:-1] + leaders]
         bounds = zip(table.node_bounds[bests].tolist(), table.node_bounds[bests + 1].tolist())
         trees: list[Tree | None] = []
         for index, (ensemble, leader, (start, end)) in enumerate(
-            zip(ensembles, table.leaders.tolist(), bounds)
+            zip(ensembles, leaders.tolist(), bounds)
         ):
             analysis = ensemble.analyses[leader]
             _, tags, nodes = analysis.nbest[0]
@@ -124,23 +132,24 @@ class ForestCombiner(nn.Module):
                 _, found, rows = searched[index]
                 brackets = tuple(found)
             if brackets != own or len(ensemble.analyses) > 1:
-                tags = _tags(ensemble, brackets)
+                tags = _tags(ensemble._replace(weights=table.shares[index].tolist()), brackets)
             heads = analysis.heads if brackets == own else None
             tree = Tree(analysis.words, tags, brackets, tuple(confidences[rows].tolist()), heads)
             trees.append(_with_functions(tree, ensemble) if table.has_functions else tree)
         return trees
 
-    def _judge(self, table: ProposalTable, scores: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    def _gains(self, table: ProposalTable, scores: Tensor) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's confidence, and its gain: what it adds to the score of a tree."""
         confidences = scores.detach().sigmoid().cpu().numpy().astype(float)
-        beliefs = scored = confidences
+        beliefs = confidences
         if table.is_foreign.any():
             confidences, beliefs = _left_to_the_vote(table, confidences)
         thresholds = np.array([each.threshold for each in table.ensembles])[table.sentences]
-        gains = beliefs - thresholds + self.lean * (beliefs == scored)
-        if table.user_counts.max() > 1:  # a phrase that all the user's members have must stay
-            is_agreed = (table.chosen >= table.is_users[table.sentences]).all(1)
-            gains[is_agreed & (table.user_counts[table.sentences] > 1)] = _BINDING
+        gains = beliefs - thresholds + self.lean
+        # A phrase that every member has stays, unless a lone member's probabilities are against it.
+        counts = np.diff(table.analysis_bounds)
+        binds = (counts > 1) | (table.is_graded[:, 0] == 0)
+        gains[(table.chosen.sum(1) == counts[table.sentences]) & binds[table.sentences]] = _BINDING
         return confidences.round(_DECIMALS), gains
 
 
@@ -152,32 +161,26 @@ def _log_loss(scores: Tensor, truth: np.ndarray) -> Tensor:
 def _left_to_the_vote(table: ProposalTable, scored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's confidence and belief, where some labels are new to the network.
 
-    Members that lack such a label cannot vote for it, so the heaviest member's word is enough. If
-    most of a member's labels are new, the whole sentence is left to that member's scheme.
+    Members that lack such labels cannot vote for them. So where the heaviest member uses some, only
+    the members that do are asked. If most of a member's labels are new, so is the whole scheme.
     """
-    shares = table.shares * table.is_users
-    shares /= shares.sum(1, keepdims=True)
-    vote = (table.votes * shares[table.sentences]).sum(1).clip(max=1)
-    is_heaviest = shares == shares.max(1, keepdims=True)
-    backing = np.maximum(vote, (table.votes * is_heaviest[table.sentences]).max(1))
-    excess = np.zeros_like(shares)
-    np.add.at(excess, table.sentences, table.chosen * (2 * table.is_foreign[:, None] - 1))
-    is_voted = table.is_foreign | (excess > 0).any(1)[table.sentences]
-    beliefs = np.where(table.is_foreign, backing, np.where(is_voted, vote, scored))
-    return np.where(is_voted, vote, scored), beliefs
+    shares, rows = table.shares, table.sentences
+    vote = (table.votes * shares[rows]).sum(1).clip(max=1)
+    new, known = (
+        table.by_sentence(table.chosen * each[:, None])
+        for each in (table.is_foreign, ~table.is_foreign)
+    )
+    is_heard = shares > _DISMISSED * shares.max(1, keepdims=True)
+    is_used = ((new > 0) & is_heard & (table.weights == 1)).any(1, keepdims=True)
+    asked = np.where(is_used, shares * (new > 0), shares)
+    backing = (table.votes * (asked / asked.sum(1, keepdims=True))[rows]).sum(1)
+    is_voted = table.is_foreign | ((new > known) & is_heard).any(1)[rows]
+    confidences = np.where(is_voted, vote, scored)
+    return confidences, np.where(table.is_foreign, backing, confidences)
 
 
 def _heaviest_first(ensemble: Ensemble) -> list[int]:
     return sorted(range(len(ensemble.analyses)), key=lambda member: -ensemble.weights[member])
-
-
-def _without_weightless(ensemble: Ensemble) -> Ensemble:
-    weights = ensemble.weights
-    return ensemble._replace(
-        analyses=list(compress(ensemble.analyses, weights)),
-        weights=list(filter(None, weights)),
-        ends_with_bundled=ensemble.ends_with_bundled and bool(weights[-1]) and any(weights[:-1]),
-    )
 
 
 def _tags(ensemble: Ensemble, brackets: Sequence[Bracket]) -> tuple[str, ...]:
@@ -187,7 +190,7 @@ def _tags(ensemble: Ensemble, brackets: Sequence[Bracket]) -> tuple[str, ...]:
     tags = list(voters[0][1].tags)
     if positions := sorted(disputed(each.tags for _, each in voters)):
         wanted = parent_labels(brackets, positions)
-        votes: list[tuple[list, list]] = [([], []) for _ in positions]
+        votes: list[list[tuple[str, float]]] = [[] for _ in positions]
         for member, (probability, own, nodes) in voters:
             weight = ensemble.weights[member] * probability
             parents = parent_labels(
@@ -195,9 +198,9 @@ def _tags(ensemble: Ensemble, brackets: Sequence[Bracket]) -> tuple[str, ...]:
             )
             for at, parent, right, cast in zip(positions, parents, wanted, votes):
                 worth = weight if parent == right else weight * _MISPLACED_TAG
-                cast[member >= ensemble.user_count].append((own[at], worth))
+                cast.append((own[at], worth))
         for at, cast in zip(positions, votes):
-            tags[at] = winning_tag(*cast)
+            tags[at] = winning_tag(cast)
     return tuple(tags)
 
 
@@ -219,8 +222,8 @@ def _varied(ensemble: Ensemble, random: Random) -> Ensemble:
     for place, each in enumerate(analyses):
         if random.random() < _BARE_SHARE:
             analyses[place] = Analysis.from_tree(replace(each.best, confidences=None))
-    if random.random() < _UNWEIGHTED_SHARE:
-        return Ensemble(analyses, [1.0] * len(kept))
     noise = (math.exp(random.gauss(0, _WEIGHT_NOISE)) for _ in kept)
     weights = [max(ensemble.weights[member], 1e-3) * factor for member, factor in zip(kept, noise)]
-    return Ensemble(analyses, weights)
+    unrated = range(len(kept)) if random.random() < _UNWEIGHTED_SHARE else ()
+    reference = kept.index(ensemble.reference) if ensemble.reference in kept else None
+    return Ensemble(analyses, weights, unrated=unrated, reference=reference)

@@ -4,6 +4,9 @@ It reads no words, so it has no opinion of its own on the text. Members pass thr
 layer and are then averaged by their weights, so their number and order do not matter.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,14 +14,14 @@ from torch.nn import functional
 
 from spacy_npc.combiner.forest.proposal_table import ProposalTable
 
-_MEMBER_FEATURES = 9
+MEMBER_FEATURES = 9
 _PROPOSAL_FEATURES = 10
 _SURE = 0.002
 
 
-def _log_odds(probabilities: np.ndarray) -> np.ndarray:
+def log_odds(probabilities: Any, log: Callable = np.log) -> Any:
     """Compute log-odds, scaled to the size of the other features."""
-    return np.log((probabilities + _SURE) / (1 + _SURE - probabilities)) / 4
+    return log((probabilities + _SURE) / (1 + _SURE - probabilities)) / 4
 
 
 def _member_features(table: ProposalTable) -> np.ndarray:
@@ -29,25 +32,27 @@ def _member_features(table: ProposalTable) -> np.ndarray:
     graded = table.is_graded[table.sentences]
     opinions = np.stack([votes, marginals, spans], axis=2)
     flags = np.stack([table.chosen, graded, graded * table.chosen], axis=2)
-    return np.concatenate([opinions, _log_odds(opinions) * graded[..., None], flags], axis=2)
+    return np.concatenate([opinions, log_odds(opinions) * graded[..., None], flags], axis=2)
 
 
-def _proposal_features(table: ProposalTable, shares: np.ndarray) -> np.ndarray:
+def _proposal_features(table: ProposalTable) -> np.ndarray:
     """Describe each proposal: its vote, that of its rivals, and the doubt in its sentence."""
+    shares = table.shares[table.sentences]
     vote = (table.votes * shares).sum(1).clip(0, 1)
     sentences, count = table.sentences, len(table.lengths)
     errors = np.bincount(sentences, vote * (1 - vote), count)
     doubt = errors / (np.bincount(sentences, vote, count) + 3)
-    labels, reach = table.labels.max(initial=0) + 1, 2 * len(table.words_before)
-    keys = table.starts * reach + table.ends, table.starts * labels, table.ends * labels
+    labels = table.labels.max(initial=0) + 1
     rivals = []
-    for key in (keys[0], keys[1] + table.labels, keys[2] + table.labels):
+    for key in (
+        table.spans,
+        *(edge * labels + table.labels for edge in (table.starts, table.ends)),
+    ):
         groups = np.unique(key, return_inverse=True)[1]
         rivals.append(np.log1p((np.bincount(groups, vote)[groups] - vote).clip(0, 3)))
     lengths = np.diff(table.words_before[table.word_bounds])[sentences]
     widths = table.ends - table.starts
     features = [
-        _log_odds(vote),
         8 * doubt[sentences],
         (shares * shares).sum(1),
         np.log(widths.clip(max=100)) / 2,
@@ -77,24 +82,33 @@ class Linear(nn.Linear):
 class ProposalNetwork(nn.Module):
     """The network that gives each proposal its log-odds of being right."""
 
-    def __init__(self, *, labels: int, width: int) -> None:
+    def __init__(self, *, labels: int, width: int, judge: nn.Module | None = None) -> None:
         super().__init__()
-        self.member = Linear(_MEMBER_FEATURES, width)
+        self.member = Linear(MEMBER_FEATURES, width)
         self.hidden = Linear(width + _PROPOSAL_FEATURES, width)
         self.labels = nn.Embedding(labels + 1, width)
         self.output = Linear(width, 1)
+        self.judge = judge
         nn.init.zeros_(self.labels.weight)
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
 
-    def forward(self, table: ProposalTable) -> Tensor:
-        """Score the table's rows. It starts out as the weighted vote, and learns a correction."""
-        shares = table.shares[table.sentences]
-        arrays = _member_features(table), _proposal_features(table, shares), shares
+    def forward(self, table: ProposalTable) -> tuple[Tensor, Tensor | None]:
+        """Score the table's rows. It starts out as the weighted vote, and learns a correction.
+
+        If a judge takes part, the table gets its `shares`, and their logs are returned too.
+        """
         device = self.output.weight.device
-        members, features, weights = (on_device(array, device) for array in arrays)
-        labels = torch.from_numpy(table.labels).to(device)
-        pooled = (self.member(members).relu_() * weights[:, :, None]).sum(1)
-        hidden = self.hidden(torch.cat([pooled, features], dim=1))
-        hidden = hidden + self.labels(labels.clamp(max=self.labels.num_embeddings - 1))
-        return self.output(hidden.relu())[:, 0] + 2 * features[:, 0]
+        labels = torch.from_numpy(table.labels.clip(max=self.labels.num_embeddings - 1)).to(device)
+        opinions = on_device(_member_features(table), device)
+        members, shares, log_shares = self.member(opinions), on_device(table.shares, device), None
+        if self.judge and table.shares.shape[1] > 1:
+            log_shares, context = self.judge(table, opinions, labels)
+            members, shares = members + context, log_shares.exp()
+            table.shares = shares.detach().cpu().double().numpy()
+        shares = shares[torch.from_numpy(table.sentences).to(device)]
+        vote = log_odds((opinions[..., 0] * shares).sum(1, keepdim=True), torch.log)
+        features = on_device(_proposal_features(table), device)
+        pooled = (members.relu_() * shares[:, :, None]).sum(1)
+        hidden = self.hidden(torch.cat([pooled, vote, features], dim=1)) + self.labels(labels)
+        return (self.output(hidden.relu()) + 2 * vote)[:, 0], log_shares

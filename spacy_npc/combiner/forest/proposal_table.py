@@ -1,15 +1,45 @@
 """A batch's proposals as arrays, so that a sentence costs little Python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 
 import numpy as np
 
 from spacy_npc.combiner.cores import find_punctuation
-from spacy_npc.combiner.ensemble import Ensemble
-from spacy_npc.combiner.forest.arrays import bounds, integers, owners, repeats
+from spacy_npc.combiner.members import Ensemble
 from spacy_npc.trees.functions import split_label
 from spacy_npc.trees.tree import Bracket, Tree
+
+
+def integers(values: Iterable[int]) -> np.ndarray:
+    """Collect values in an array of 64-bit integers."""
+    return np.fromiter(values, dtype=np.int64)
+
+
+def owners(sizes: np.ndarray) -> np.ndarray:
+    """Return the group of each item."""
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def bounds(sizes: np.ndarray) -> np.ndarray:
+    """Return where each group starts, and where the last one ends."""
+    return np.concatenate([[0], sizes.cumsum()])
+
+
+def items(groups: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the items of some groups, given the bounds of all, and how many each has."""
+    sizes = edges[groups + 1] - edges[groups]
+    return np.arange(sizes.sum()) + np.repeat(edges[groups] - bounds(sizes)[:-1], sizes), sizes
+
+
+def repeats(keys: np.ndarray) -> np.ndarray:
+    """Count how often each key has come before."""
+    order = keys.argsort(kind="stable")
+    is_new = np.diff(keys[order], prepend=-1) != 0
+    places = np.arange(len(keys))
+    counts = np.empty_like(places)
+    counts[order] = places - np.maximum.accumulate(places * is_new)
+    return counts
 
 
 class ProposalTable:
@@ -20,8 +50,8 @@ class ProposalTable:
     Three more things are numbered through the batch: `listed` brackets, as each analysis lists
     them; trees, the members' n-best; and nodes, those trees' brackets in pre-order.
     `votes`, `marginals` and `chosen` are (rows, members): a member's probability, the share of its
-    trees, and whether its best tree has it. `shares` (of the weight) and `is_users` (all but a
-    bundled parser) are (sentences, members), and `leaders` has each sentence's heaviest member.
+    trees, and whether its best tree has it. `weights` (the heaviest is 1), `shares` (they sum to
+    1), `is_graded` (by probabilities), `is_unrated` and `is_reference` are (sentences, members).
     """
 
     def __init__(self, ensembles: Sequence[Ensemble], labels: Mapping[str, int]) -> None:
@@ -66,6 +96,7 @@ class ProposalTable:
         repeated = self._repeat_keys % max(plain, 1)
         firsts = np.concatenate([firsts, firsts[repeated]])
         self.labels, self.starts, self.ends = (column[firsts] for column in columns)
+        self.spans = self.starts * 2 * len(self.words_before) + self.ends
         self.sentences = sentence_of[lister[firsts]]
         self.is_repeat = np.arange(len(firsts)) >= plain
         self.is_foreign = self.labels >= self._known
@@ -86,22 +117,30 @@ class ProposalTable:
         np.subtract.at(votes, repeated, votes[plain:].copy())
         self.votes = votes.clip(0, 1)
 
-        self.shares, self.is_graded, self.is_users = np.zeros((3, len(sizes), shape[1]))
-        cells = sentence_of, member_of
-        self.shares[cells] = list(chain.from_iterable([row.weights for row in ensembles]))
-        self.shares /= self.shares.max(1, keepdims=True)  # first, so that the sum is finite
+        self._describe_members((sentence_of, member_of), (len(sizes), shape[1]))
+
+    def _describe_members(self, cells: tuple[np.ndarray, ...], shape: tuple[int, int]) -> None:
+        self.weights, self.is_graded, self.is_unrated, self.is_reference = np.zeros((4, *shape))
+        self.weights[cells] = list(chain.from_iterable([row.weights for row in self.ensembles]))
+        self.weights /= self.weights.max(1, keepdims=True)  # first, so that the sum is finite
+        self.is_graded[cells] = [each.probabilities is not None for each in self.analyses]
+        for sentence, row in enumerate(self.ensembles):
+            if row.unrated:
+                self.is_unrated[sentence, list(row.unrated)] = 1
+            if row.reference is not None:
+                self.is_reference[sentence, row.reference] = 1
+        self.shares = np.where(self.is_unrated, 1, self.weights)
         self.shares /= self.shares.sum(1, keepdims=True)
-        self.is_graded[cells] = [each.probabilities is not None for each in analyses]
-        self.user_counts = integers([row.user_count for row in ensembles])
-        self.is_users[cells] = member_of < self.user_counts[sentence_of]
-        self.leaders = self.shares.argmax(1)
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def _find_words(
-        self,
-    ) -> None:
+    def by_sentence(self, values: np.ndarray) -> np.ndarray:
+        """Sum (rows, members) over the rows of each sentence."""
+        columns = [np.bincount(self.sentences, each, len(self.lengths)) for each in values.T]
+        return np.stack(columns, axis=1)
+
+    def _find_words(self) -> None:
         """Number the batch's tokens. `words_before` counts those that are not punctuation."""
         marks = [find_punctuation(each.analyses) for each in self.ensembles]
         self.lengths = integers(map(len, marks))

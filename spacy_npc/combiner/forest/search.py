@@ -5,24 +5,43 @@ subject to another's predicate, and yet keep to rules that a parser wrote. This 
 Viterbi's search: from the smallest phrases up, keep the best subtree under each phrase.
 """
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache, partial
-from itertools import compress
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from spacy_npc.combiner.forest.grammar import rule_parts
+from spacy_npc.combiner.cores import PUNCTUATION_TAGS
 from spacy_npc.combiner.forest.packing import PackedForest
 from spacy_npc.combiner.forest.proposal_table import ProposalTable
-from spacy_npc.combiner.tagging import PLACEHOLDER_TAGS
-from spacy_npc.trees.tree import Bracket
+from spacy_npc.combiner.proposals import PLACEHOLDER_TAGS
+from spacy_npc.trees.tree import Bracket, Tree
 
+_LEAST_COUNT = 5
 _TIE = 1e-9
 
 # A subtree's score, its top phrase's row, its children's subtrees, and where the forest's
 # `children` has the first of those. A plain tuple, since one is made for every rule.
 Subtree = tuple[float, int, list["Subtree"], int]
+
+
+def rule_parts(parent: str, children: Sequence[str]) -> list[str]:
+    """Spell out the parts of a rule that the grammar must know."""
+    if len(children) == 1:
+        return [f"{parent} {children[0]}"]
+    return [f"{parent} {left} {right}" for left, right in pairwise(["(", *children, ")"])]
+
+
+def usual_parts(trees: Iterable[Tree]) -> list[str]:
+    """List the parts of rules that the trees have often enough to count as grammatical."""
+    counts: Counter[str] = Counter()
+    for tree in trees:
+        for (parent, _, _), children in zip(tree.brackets, tree.children()):
+            labels = [each.label for each in children if each.label not in PUNCTUATION_TAGS]
+            counts.update(rule_parts(parent, labels))
+    return sorted(part for part, count in counts.items() if count >= _LEAST_COUNT)
 
 
 class Found(NamedTuple):

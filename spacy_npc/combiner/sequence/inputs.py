@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spacy_npc.combiner.sequence.states import Writer
-from spacy_npc.combiner.sequence.symbols import Symbols
+from spacy_npc.combiner.sequence.states import Symbols, Writer
 from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import Tree
 

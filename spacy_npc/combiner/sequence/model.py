@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from spacy_npc.combiner.ensemble import Ensemble
+from spacy_npc.combiner.members import Ensemble
 from spacy_npc.combiner.sequence.inputs import (
     Batch,
     frequent_spellings,
@@ -18,7 +18,7 @@ from spacy_npc.combiner.sequence.layers import FORBIDDEN
 from spacy_npc.combiner.sequence.network import Network
 from spacy_npc.combiner.sequence.search import Hypothesis, beam_search
 from spacy_npc.combiner.sequence.settings import Settings
-from spacy_npc.combiner.sequence.symbols import Symbols
+from spacy_npc.combiner.sequence.states import Symbols
 from spacy_npc.kernels.layers import batches_by_length
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import Tree, numbered

@@ -16,7 +16,7 @@ from spacy_npc.combiner.sequence.layers import (
     pick,
 )
 from spacy_npc.combiner.sequence.settings import Settings
-from spacy_npc.combiner.sequence.symbols import Symbols
+from spacy_npc.combiner.sequence.states import Symbols
 from spacy_npc.kernels.layers import LSTM
 
 # The decoder's hidden and cell states, each (depth, sentences * hypotheses, width).

@@ -6,6 +6,7 @@ Until it is done, its work is in `OUTPUT.partial`, from which an interrupted job
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import takewhile
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -13,7 +14,7 @@ from zlib import crc32
 
 from spacy.language import Language
 
-from spacy_npc.components.member_lookup import PARSER_FACTORY, components_before
+from spacy_npc.components.members import PARSER_FACTORY
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line, treebank_files
 from spacy_npc.doc.languages import other_language
 from spacy_npc.errors import NpcError, warn
@@ -170,7 +171,7 @@ def _tune(start: Start, trees: UserTrees, settings: Settings, job: Job) -> dict[
     start.adopt(job.folder / LAST / PARSER_FACTORY)
 
     if new_tags and start.parser.use_tags:
-        for name in components_before(start.nlp, start.holder):
+        for name in takewhile(start.holder.__ne__, start.nlp.component_names):
             if start.nlp.get_pipe_meta(name).factory == "tagger":
                 warn(f"The trees take their tags from '{name}'. Disable it to get your new tags.")
     after, moved = start.parse(dev_words), start.parse(general.apart, parser_alone=True)

@@ -10,7 +10,7 @@ from spacy.util import registry
 from thinc.api import Config, Model
 from torch import Tensor, nn
 
-from spacy_npc.components.member_lookup import PARSER_FACTORY
+from spacy_npc.components.members import PARSER_FACTORY
 from spacy_npc.models.bert import Bert
 from spacy_npc.models.torch_layer import ModuleShim, shim_of
 from spacy_npc.trees.tree import Tree

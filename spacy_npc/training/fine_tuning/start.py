@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy_npc.bundled import DEFAULT_LANGUAGE, require_parser
 from spacy_npc.components.combiner import Combiner
 from spacy_npc.components.loading import load_pipeline
-from spacy_npc.components.member_lookup import PARSER_FACTORY
+from spacy_npc.components.members import PARSER_FACTORY
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_words
@@ -85,14 +85,13 @@ class Start:
 
     def _defers(self, component: Any) -> bool:
         """Tell whether a component is a combiner that will keep the tuned parser's trees."""
-        if not isinstance(component, Combiner) or component.method != "auto":
+        if not isinstance(component, Combiner):
             return False
         name = self.parser.name
         others = (pipe for _, pipe in self.nlp.pipeline if pipe is not self.parser)
         return (
-            component.trained_on is None
-            and name in component.members
-            and name not in component.weights
+            name in component.members
+            and component.defers_to([name])
             and not any(getattr(pipe, "is_tuned", False) for pipe in others)
         )
 

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_npc.combiner.chart.augmenting import varied_ensemble
-from spacy_npc.combiner.chart.stand_ins import damaged, informed, mended
-from spacy_npc.combiner.ensemble import Ensemble
+from spacy_npc.combiner.chart.augmenting import damaged, informed, mended, varied_ensemble
+from spacy_npc.combiner.members import Ensemble
 from spacy_npc.combiner.voting import check_weights
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import is_well_formed

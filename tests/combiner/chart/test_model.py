@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from spacy_npc.combiner.chart.model import ChartCombiner, survey_trees
 from spacy_npc.combiner.chart.proposal_batch import ProposalBatch
 from spacy_npc.combiner.chart.span_parser import MAX_WIDTH
-from spacy_npc.combiner.ensemble import Ensemble
+from spacy_npc.combiner.members import Ensemble
 from spacy_npc.combiner.proposals import VoteTally
 from spacy_npc.models.vocabulary import count_vocabulary
 from spacy_npc.models.word_encoder import WordEncoder

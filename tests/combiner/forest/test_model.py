@@ -5,9 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_npc.combiner.ensemble import Ensemble
 from spacy_npc.combiner.forest.model import ForestCombiner, survey
 from spacy_npc.combiner.forest.proposal_table import ProposalTable
+from spacy_npc.combiner.members import Ensemble
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import Tree, format_tree, is_well_formed, numbered
@@ -77,17 +77,9 @@ def test_rival_labels_do_not_both_win_or_both_lose():
     assert combined(both) == GOLD
 
 
-def test_the_bundled_parser_settles_disputes_and_removes_nothing_that_all_members_have():
-    judged = {"weights": [1, 1, 50], "ends_with_bundled": True}
-    assert combined(WRONG_SUBJECT, WRONG_OBJECT, GOLD, **judged) == GOLD
-    assert combined(NO_OBJECT, NO_OBJECT, GOLD, **judged) == GOLD
-    assert combined(WRONG_OBJECT, WRONG_OBJECT, GOLD, **judged) == WRONG_OBJECT
-    assert combined(WRONG_OBJECT, WRONG_OBJECT, GOLD, **judged, threshold=0.9) == WRONG_OBJECT
-
-
 def test_off_the_cpu_it_holds_no_float64():
     network = build().to("meta")
-    scores = network.scorer(ProposalTable([ensemble(GOLD, NO_OBJECT)], network.labels))
+    scores, _ = network.scorer(ProposalTable([ensemble(GOLD, NO_OBJECT)], network.labels))
     assert {each.dtype for each in (scores, *network.parameters())} == {torch.float32}
 
 
@@ -102,14 +94,6 @@ def test_a_placeholder_tag_abstains(placeholder):
     tree = parse_tree(GOLD)
     hidden = replace(tree, tags=(placeholder,) * len(tree))
     assert combined(hidden, hidden, GOLD, weights=[9, 9, 1]) == GOLD
-    assert combined(hidden, hidden, GOLD, ends_with_bundled=True) == GOLD
-
-
-def test_tags_follow_the_heavier_member_and_the_bundled_parser_adds_none():
-    other, third = GOLD.replace("VBP", "VB"), GOLD.replace("VBP", "VBD")
-    assert combined(GOLD, other, weights=[1, 2]) == other
-    assert combined(GOLD, other, third, weights=[1, 2, 9], ends_with_bundled=True) == other
-    assert combined(GOLD, other, GOLD, weights=[1, 2, 9], ends_with_bundled=True) == GOLD
 
 
 def test_members_that_attach_a_stop_differently_vote_together_even_without_tags():
@@ -127,7 +111,7 @@ def test_function_tags_do_not_split_the_vote():
 @pytest.fixture(scope="module")
 def scrambled():
     """Large random weights, so that every input matters."""
-    network = build(rule_weight=0.1)
+    network = build(rule_weight=0.1, judge_width=4)
     for parameter in network.parameters():
         torch.nn.init.normal_(parameter, std=0.5)
     network.grammar = frozenset()
@@ -146,7 +130,7 @@ def test_order_scale_and_batch_do_not_matter(scrambled, members, other):
     members = [replace(tree, tags=members[0].tags) for tree in members]
     weights = [2**rank for rank in range(len(members))]
     (alone,) = scrambled.combine([ensemble(*members, weights=weights)])
-    turned = ensemble(*members[::-1], members[0], weights=[8 * w for w in weights[::-1]] + [0])
+    turned = ensemble(*members[::-1], weights=[8 * w for w in weights[::-1]])
     assert is_well_formed(alone)
     assert scrambled.combine([ensemble(*[other] * 5), turned])[1] == alone
 
@@ -183,3 +167,37 @@ def test_a_tree_3000_deep_and_one_without_phrases():
     )
     assert build().combine([ensemble(shallower, deep, deep)])[0].brackets == brackets
     assert build().combine([ensemble(bare)])[0].brackets == ()
+
+
+def test_a_phrase_that_every_member_has_stays():
+    assert combined(WRONG_OBJECT, WRONG_OBJECT, threshold=1.0) == WRONG_OBJECT
+    assert combined(WRONG_OBJECT, WRONG_OBJECT, GOLD, weights=[1, 1, 50]) == GOLD
+
+
+def test_tags_follow_the_heavier_member():
+    other = GOLD.replace("VBP", "VB")
+    assert combined(GOLD, other, weights=[1, 2]) == other
+
+
+def test_in_another_scheme_the_majority_decides():
+    right, wrong = (
+        each.replace("(NP", "(ARG").replace("(VP", "(PRED") for each in (GOLD, WRONG_OBJECT)
+    )
+    assert combined(wrong.replace("ADJP", "MOD"), right, right) == right
+
+
+def test_the_judge_learns_to_tell_a_sound_member_and_leaves_given_weights_alone():
+    network, gold = build(judge_width=8), parse_tree(GOLD)
+    flat = Tree(gold.words, gold.tags, gold.brackets[:1])
+    pairs = {(flat, gold): [0.1, 1], (gold, flat): [1, 0.1]}
+    trials = [ensemble(*pair, weights=own, unrated=[0, 1]) for pair, own in pairs.items()]
+    optimizer = torch.optim.Adam(network.parameters(), 0.05)
+    for _ in range(30):
+        network.loss(trials, [gold, gold]).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    trials = [each._replace(weights=[1, 1]) for each in trials]
+    table = ProposalTable([*trials, ensemble(flat, gold, weights=[3, 1])], network.labels)
+    network.scorer(table)
+    assert table.shares[:2].argmax(1).tolist() == [1, 0]
+    assert table.shares[2] == pytest.approx([0.75, 0.25])

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spacy_npc.combiner.ensemble import Ensemble
+from spacy_npc.combiner.members import Ensemble
 from spacy_npc.combiner.sequence import states
 from spacy_npc.combiner.sequence.inputs import make_batch
 from spacy_npc.combiner.sequence.model import SequenceCombiner

@@ -2,8 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_npc.combiner.sequence import states
-from spacy_npc.combiner.sequence.states import Writer, hint_sizes, upcoming_columns
-from spacy_npc.combiner.sequence.symbols import Symbols
+from spacy_npc.combiner.sequence.states import Symbols, Writer, hint_sizes, upcoming_columns
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import Tree
 from tests.strategies import LABELS, TAGS, trees

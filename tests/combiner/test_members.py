@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_npc.combiner.members.labels import map_labels
+from spacy_npc.combiner.members import Member, make_ensembles, map_labels, weigh
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import parse_tree
 from tests.strategies import trees
@@ -35,3 +35,25 @@ def test_rivals_that_become_alike_pool_their_probability():
     result = map_labels(Analysis.from_spans(parse_tree("(NP (N a))"), spans), MAPPING)
     assert result.brackets == (("NP", 0, 1),)
     assert result.probabilities == pytest.approx([0.8])
+
+
+@pytest.mark.parametrize(
+    ("members", "expected"),
+    [
+        ([{}, {}], [None, None]),
+        ([{}, {"strength": 0.9}], [None, None]),
+        ([{"strength": 0.8}, {"strength": 0.9}, {}], [0.125, 1, None]),
+        ([{"weight": 3}, {"strength": 0.9}, {}], [3, 1, 1]),
+        ([{"weight": 0, "strength": 0.9}, {"strength": 0.8}], [0, 0.125]),
+    ],
+)
+def test_only_what_is_known_sets_a_weight(members, expected):
+    assert weigh([Member("", **each) for each in members]) == expected
+
+
+def test_a_weightless_member_is_heard_only_where_the_rest_failed():
+    a, b = (Analysis.from_tree(parse_tree(f"({label} (A a))")) for label in ("NP", "VP"))
+    members = [Member("a", weight=0), Member("b", is_ours=True)]
+    both, last = make_ensembles([[a, b], [a, None]], members)
+    assert (both.analyses, both.reference) == ([b], 0)
+    assert (last.analyses, last.weights, last.reference) == ([a], [1], None)

@@ -1,52 +1,42 @@
-"""The figures of `report` without gold trees: how the members rank, and where they differ."""
+"""The figures of `report` without gold trees: how far the members agree, and where they differ."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from itertools import permutations
 
 from spacy_npc.combiner.cores import comparable_phrases
-from spacy_npc.combiner.members.member import Member, Row
-from spacy_npc.combiner.members.strengths import agreements
+from spacy_npc.combiner.members import Row
 from spacy_npc.scoring.comparison import LISTED_SENTENCES, Report
 from spacy_npc.trees.tree import format_tree
 
-_VERSION = 1
+_VERSION = 2
 
 
-def compare_members(
-    members: Sequence[Member], weights: Sequence[float], rows: Sequence[Row]
-) -> Report:
-    """Compare the members of the rows. `members` may end with a bundled one that judged them."""
-    names = [each.name for each in members if not each.is_bundled]
+def compare_members(names: Sequence[str], rows: Sequence[Row]) -> Report:
+    """Compare the members of the rows. A pair is compared on the sentences that both parsed."""
+    shared: Counter[tuple[str, str]] = Counter()
+    total: Counter[tuple[str, str]] = Counter()
     proposed: Counter[str] = Counter()
     contested: Counter[str] = Counter()
     disputes: Counter[int] = Counter()
     for index, row in enumerate(rows):
-        if any(row):
-            phrases = comparable_phrases([each.best for each in row if each])
-            union = set.union(*phrases)
-            differing = union - set.intersection(*phrases)
+        if trees := {name: each.best for name, each in zip(names, row) if each}:
+            phrases = dict(zip(trees, comparable_phrases(list(trees.values()))))
+            for first, second in permutations(phrases, 2):
+                shared[first, second] += len(phrases[first] & phrases[second])
+                total[first, second] += len(phrases[first]) + len(phrases[second])
+            union = set.union(*phrases.values())
+            differing = union - set.intersection(*phrases.values())
             proposed.update(sorted(bracket[0] for bracket, _ in union))
             contested.update(sorted(bracket[0] for bracket, _ in differing))
             disputes[index] = len(differing)
-    ranking: list[dict[str, Any]] = [
-        {
-            "member": member.name,
-            "estimated_f1": member.strength and 100 * member.strength,
-            "weight": weight,
-            "failed": column.count(None),
-        }
-        for member, weight, column in zip(members, weights, zip(*rows))
-    ]
     return {
         "version": _VERSION,
         "sentences": len(rows),
         "unanimous_sentences": sum(not count for count in disputes.values()),
-        "judged_by_bundled_parsers": members[-1].is_bundled,
-        "ranking": sorted(ranking, key=lambda each: -(each["estimated_f1"] or 0)),
+        "failed": {name: column.count(None) for name, column in zip(names, zip(*rows))},
         "agreement": {
-            name: {other: 100 * f1 for other, f1 in zip(names, scores) if other != name}
-            for name, scores in zip(names, agreements(rows, len(names)).tolist())
+            a: {b: 200 * shared[a, b] / (total[a, b] or 1) for b in names if b != a} for a in names
         },
         "by_label": [
             {"label": label, "proposed": proposed[label], "contested": count}

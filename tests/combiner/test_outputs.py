@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from spacy_npc.combiner.members.reading import read_rows, usable_rows
+from spacy_npc.combiner.outputs import read_rows, usable_rows
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.tree import format_tree
 

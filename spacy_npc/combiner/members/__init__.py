@@ -1,1 +1,0 @@
-"""The parsers whose trees are combined: reading, aligning, measuring and weighing them."""
