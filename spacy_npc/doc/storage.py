@@ -266,26 +266,23 @@ def _below(end: int) -> frozenset[int]:
 
 
 def _to_record(sentence: Sentence, analysis: Analysis) -> Record:
+    # Tuples, which cost no copy, and which the cycle collector soon stops looking at.
     labels, starts, ends = zip(*analysis.brackets) if analysis.brackets else ((), (), ())
     return {
         "length": sentence.end_char - sentence.start_char,
-        "words": list(sentence.words),
-        "labels": list(labels),
-        "starts": list(starts),
-        "ends": list(ends),
-        "probabilities": _as_list(analysis.probabilities),
-        "trees": [[p, list(tags), list(nodes)] for p, tags, nodes in analysis.nbest],
-        "heads": _as_list(analysis.heads),
+        "words": sentence.words,
+        "labels": labels,
+        "starts": starts,
+        "ends": ends,
+        "probabilities": analysis.probabilities,
+        "trees": tuple(map(tuple, analysis.nbest)),
+        "heads": analysis.heads,
         "functions": _spelled(analysis.functions),
     }
 
 
 def _spelled(functions: Iterable[Functions] | None) -> list[str] | None:
     return None if functions is None else list(map(" ".join, functions))
-
-
-def _as_list(values: Iterable[Any] | None) -> list[Any] | None:
-    return None if values is None else list(values)
 
 
 def _from_record(record: Record) -> Analysis:
@@ -415,17 +412,18 @@ def _serve_spacy(doc: Doc, sentences: Sequence[Sentence], analyses: Sequence[Ana
         entry = _entry(doc, offset := sentence.start_char)
         filled = coarse_tags(analysis.best, doc.lang_)
         earlier = entry.get("filled_pos") or ()
+        may_be_ours, tags = len(earlier) == len(sentence), analysis.nbest[0].tags
         for at, (index, coarse) in enumerate(zip(sentence.tokens, filled)):
             token = doc[index]
-            is_ours = len(earlier) == len(sentence) and token.pos_ == earlier[at] != ""
+            is_ours = may_be_ours and token.pos_ == earlier[at] != ""
             if has_some and token.pos and not is_ours:
                 filled[at] = ""
             elif coarse:
                 token.pos_ = coarse
-                if is_ours or not token.has_morph():
-                    token.set_morph(features.get(analysis.nbest[0].tags[at]))
+                if is_ours or (tags[at] in features and not token.has_morph()):
+                    token.set_morph(features.get(tags[at]))  # type: ignore[attr-defined]
         if any(filled):
-            _replace(doc, offset, entry, filled_pos=filled)
+            _replace(doc, offset, entry, filled_pos=tuple(filled))
     if sum(map(len, sentences)) < len(doc):
         for token in doc:
             if token.is_space and not token.pos:
@@ -454,5 +452,5 @@ def _share_tags(sentence: Sentence, analysis: Analysis, use_tags: bool) -> Analy
         if tag and tag != old:
             sentence.doc[index].tag_ = tag
     doc, offset = sentence.doc, sentence.start_char
-    _replace(doc, offset, _entry(doc, offset), filled_tags=list(filled))
+    _replace(doc, offset, _entry(doc, offset), filled_tags=tuple(filled))
     return analysis

@@ -58,15 +58,15 @@ def coarse_tags(tree: Tree, lang: str) -> list[str]:
 
 
 @lru_cache(maxsize=2**16)
-def _choices(lang: str, tag: str, word: str) -> tuple[list[_Rule], str]:
+def _choices(lang: str, tag: str, word: str) -> tuple[tuple[_Rule, ...], str]:
     """Give the rules for a word that depend on its place, and its coarse tag if none holds."""
     rules: list[_Rule] = []
     for rule in _rules(lang).get(tag, ()):
         if rule.word is None or _plain(word) in rule.word:
             if rule == _Rule(rule.coarse, rule.word):
-                return rules, rule.coarse
+                return tuple(rules), rule.coarse
             rules.append(rule)
-    return rules, ""
+    return tuple(rules), ""
 
 
 def _plain(word: str) -> str:
