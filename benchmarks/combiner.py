@@ -9,10 +9,13 @@ and a benepar model in `peers`. The other corpora come from `spacy-npc prepare`,
 Punctuation is not scored, in any language.
 """
 
+import json
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -22,10 +25,9 @@ from spacy.language import Language
 
 import spacy_npc
 from spacy_npc.bundled import bundled_languages, bundled_parsers, find_config
-from spacy_npc.combiner.members import make_ensembles
+from spacy_npc.cli.tune import tune
 from spacy_npc.combiner.outputs import read_rows
 from spacy_npc.components.benepar import Benepar
-from spacy_npc.components.combining import Combination
 from spacy_npc.components.loading import bundled_parser
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.doc import storage
@@ -35,7 +37,7 @@ from spacy_npc.training.candidates import write_candidates
 from spacy_npc.training.loop import fit
 from spacy_npc.training.plans import Plan
 from spacy_npc.trees.reading import read_trees
-from spacy_npc.trees.tree import Tree
+from spacy_npc.trees.tree import Tree, preorder
 
 CORPUS, WORK = Path("corpus"), Path("training/combiner")
 CHINESE = ["benepar-bert", "inorder-bert", "benepar-lstm", "zpar"]
@@ -51,6 +53,17 @@ PAPER_RUNS: dict[str, dict[str, Any]] = {
     },
     "sequence": {"vars.steps": 1700},
 }
+# A corpus, the members' files, and the bundled parser that joins them.
+SETS = [
+    *(("MCTB", names, "balanced") for names in ["inorder-bert", "inorder-bert inorder"]),
+    *(("MCTB", names, "balanced") for names in ["inorder", "minilm", "inorder-bert inorder fast"]),
+    *(("MCTB", names, "balanced") for names in ["fast", "accurate", "flat", "random"]),
+    ("MCTB", "inorder-bert inorder", "accurate"),
+    *(("english", names, "balanced") for names in ["berkeley zpar", "minilm", "fast", "accurate"]),
+    *(("Chinese", " ".join(CHINESE[:n]), ours) for ours in ("none", "accurate") for n in (3, 4)),
+    ("Chinese", " ".join(CHINESE[::-1]), "none"),
+]
+TUNING_TREES = 200
 BINS = 10
 PARSES: dict[tuple, Any] = {}
 
@@ -100,7 +113,7 @@ def write_chinese_candidates(data: Path, split: str, folder: Path) -> None:
 
 def benepar(data: Path) -> Language:
     nlp = spacy.blank("en")
-    nlp.add_pipe("npc_benepar", config={"model": str(data / "peers/benepar-minilm")})
+    nlp.add_pipe("npc_benepar", "minilm", config={"model": str(data / "peers/benepar-minilm")})
     return nlp
 
 
@@ -131,11 +144,15 @@ def calibration_error(golds: Sequence[Tree], trees: Sequence[Tree]) -> float:
     return np.abs(np.bincount(bins, confidences - right)).sum() / len(judged)
 
 
-def print_row(name: str, best: Counts, combined: Counts, *more: str) -> None:
-    """Print the best member's F1 and exact match, the combination's, and the gain."""
+def cells(best: Counts, combined: Counts) -> list[str]:
+    """Give a combination's F1 and exact match, and its gain in each."""
     gain = f"{combined.f1 - best.f1:+.2f}, {combined.exact_match - best.exact_match:+.1f}"
-    scores = [f"{each.f1:.2f}, {each.exact_match:.1f}" for each in (best, combined)]
-    print("|", " | ".join([name, *scores, gain, *more]), "|", flush=True)
+    return [f"{combined.f1:.2f}, {combined.exact_match:.1f}", gain]
+
+
+def print_row(name: str, best: Counts, combined: Counts, *more: str) -> None:
+    row = [name, cells(best, best)[0], *cells(best, combined), *more]
+    print("|", " | ".join(row), "|", flush=True)
 
 
 def train(architecture: str, candidates: Path, output: Path, settings: dict[str, Any]) -> Path:
@@ -149,76 +166,103 @@ def train(architecture: str, candidates: Path, output: Path, settings: dict[str,
 
 @app.command()
 def members(data: Path) -> None:
-    """Split the published Chinese parsers' trees, as projects/bundle needs them."""
-    for split in CHINESE_LINES:
+    """Gather other parsers' trees, and MCTB's dev part, as projects/bundle needs them."""
+    for split in ("train", "dev"):
         chinese_files(data, split)
-    print(WORK / "trees/zh")
+    joined("en/gold", [data / "treebanks/mctb-en/dev.trees"])
+    for name in ("inorder", "inorder-bert"):
+        joined(f"en/{name}", [data / "peers/mctb-en" / name / "dev.trees"])
+    for name in ("roberta", "e5-small"):
+        joined(f"en/{name}", [data / "peers" / name / "everyday-heldout.trees"])
+    benepar(data).to_disk(WORK / "trees/minilm")
+    print(WORK / "trees")
 
 
-def measure_files(data: Path, split: str) -> None:
-    def run(name: str, gold: Path, files: Sequence[Path], joins: str = "", **options: Any) -> None:
-        golds = read_trees(gold)
-        rows = list(read_rows([str(each) for each in (gold, *files)]))
-        alone = [
-            [a.best if a else Tree.flat(()) for a in column] for column in list(zip(*rows))[1:]
-        ]
-        if joins:
-            alone.append(parsed(bundled_parser("zh", joins), golds))
+@cache
+def trees_of(data: Path, corpus: str, name: str, split: str) -> Path:
+    """Return a file with the gold trees of a corpus, or with one member's trees of it."""
+    if corpus == "Chinese" and name in ["gold", *CHINESE]:
+        return chinese_files(data, split)[["gold", *CHINESE].index(name)]
+    if corpus == "MCTB" and name in ("gold", "inorder", "inorder-bert"):
+        folder = "treebanks/mctb-en" if name == "gold" else f"peers/mctb-en/{name}"
+        return data / folder / f"{split}.trees"
+    if name in ("gold", "berkeley", "zpar"):
+        folder = CORPUS / "english" if name == "gold" else data / "peers" / name
+        parts = [folder / f"{split}.{genre}.trees" for genre in ("masc", "craft")]
+        return joined(f"english/{name}/{split}", parts)
+    golds = read_trees(trees_of(data, corpus, "gold", split))
+    if name in ("flat", "random"):
+        trees = [made_up(gold.words, name, Random(at)) for at, gold in enumerate(golds)]
+    else:
+        lang = "zh" if corpus == "Chinese" else "en"
+        trees = parsed(benepar(data) if name == "minilm" else bundled_parser(lang, name), golds)
+    path = joined(f"{corpus}/{name}/{split}", [])
+    path.write_text("".join(f"{tree}\n" for tree in trees), "utf-8")
+    return path
+
+
+def made_up(words: tuple[str, ...], kind: str, random: Random) -> Tree:
+    """Make a flat tree, or a random binary one."""
+    brackets, pending = [("S", 0, len(words))], [(0, len(words))] * (kind == "random")
+    while pending:
+        start, end = pending.pop()
+        cut = random.randint(start + 1, max(end - 1, start + 1))
+        halves = [span for span in ((start, cut), (cut, end)) if span[1] - span[0] > 1]
+        brackets += [(random.choice(["S", "NP", "VP", "PP"]), *span) for span in halves]
+        pending += halves
+    return Tree(words, ("XX",) * len(words), tuple(sorted(brackets, key=preorder)))
+
+
+def tuned_weights(gold: Path, files: Sequence[Path], pretrained: str, model: str | None) -> list:
+    """Return the weights that `spacy-npc tune` gives from 200 dev trees, evenly spread."""
+    step = len(read_trees(gold)) // TUNING_TREES
+    lines = slice(0, TUNING_TREES * step, step)
+    first, *rest = (str(joined(f"tune/{n}", [f], lines)) for n, f in enumerate([gold, *files]))
+    output = WORK / "tuned.json"
+    tune(first, rest, model=model, pretrained=pretrained, output=output)
+    return json.loads(output.read_text())["weights"]
+
+
+def measure_members(data: Path, split: str, model: str | None, containing: str) -> None:
+    print("| Members | Best alone | Combined | Gain | Tuned | Gain |")
+    for corpus, listed, ours in (each for each in SETS if containing in each[1]):
+        names = listed.split()
+        gold, *files = (trees_of(data, corpus, name, split) for name in ["gold", *names])
+        rivals = [*files, *([trees_of(data, corpus, ours, split)] if ours != "none" else [])]
+        rows = list(read_rows([str(each) for each in (gold, *rivals)]))
+        golds, *alone = ([a.best if a else Tree.flat(()) for a in each] for each in zip(*rows))
         best = max((score(golds, trees) for trees in alone), key=lambda each: each.f1)
-        names = [str(each) for each in files]
-        combination = Combination(read_rows(names), names, pretrained=options.get("pretrained"))
-        weights = combination.weights(options.get("weights"))
-        batches = list(combination.batches())
-        members = [replace(m, weight=weight) for m, weight in zip(combination.members, weights)]
-        votes = [e.by_rule() for each in batches for e in make_ensembles(each, members, 0.5)]
-        voted = score(golds, votes)
-        combined = score(golds, spacy_npc.combine(files, **options))
-        print_row(name, best, combined, f"{voted.f1:.2f}, {voted.exact_match:.1f}")
-
-    print("| Files | Best member | Combined | Gain | Vote, with the same weights |")
-    gold = data / f"treebanks/mctb-en/{split}.trees"
-    pair = [data / f"peers/mctb-en/{name}/{split}.trees" for name in ("inorder", "inorder-bert")]
-    for pretrained in (None, "accurate"):
-        name = f"In-order pair, {pretrained or 'default'}"
-        run(name, gold, pair, pretrained=pretrained)
-        run(f"{name}, reversed", gold, pair[::-1], pretrained=pretrained)
-        run(f"{name}, weights 1,3", gold, pair, weights=[1, 3], pretrained=pretrained)
-    gold, *members = chinese_files(data, split)
-    for count in (3, 4):
-        run(f"{count} Chinese, none", gold, members[:count], pretrained="none")
-        for name in bundled_parsers("zh"):
-            run(f"{count} Chinese, {name}", gold, members[:count], name, pretrained=name)
-    parts = [f"{split}.masc.trees", f"{split}.craft.trees"]
-    gold = joined("english/gold", [CORPUS / "english" / part for part in parts])
-    pair = [
-        joined(f"english/{name}", [data / "peers" / name / part for part in parts])
-        for name in ("berkeley", "zpar")
-    ]
-    run("Berkeley and ZPar", gold, pair)
+        dev, *dev_files = (trees_of(data, corpus, name, "dev") for name in ["gold", *names])
+        combined, tuned = (
+            score(golds, spacy_npc.combine(files, weights, model=model, pretrained=ours))
+            for weights in (None, tuned_weights(dev, dev_files, ours, model))
+        )
+        print_row(f"{corpus}: {listed} + {ours}", best, combined, *cells(best, tuned))
 
 
 def measure_pipelines(data: Path, split: str) -> None:
-    accurate = bundled_parser("en", "accurate")
-
-    @spacy_npc.member("stranger", batch_size=128)
-    def stranger(sentences: list[list[str]]) -> list[str]:
-        return list(map(str, parsed(accurate, [Tree.flat(words) for words in sentences])))
-
-    wrapped = spacy.blank("en")
-    wrapped.add_pipe("stranger")
-    print("| Pipeline | Best member | Combined | Gain | Weights |")
-    corpora = {"MCTB": data / "treebanks/mctb-en", "english": CORPUS / "english"}
-    for name, nlp in {"benepar-minilm": benepar(data), "accurate, wrapped": wrapped}.items():
+    """Run benepar itself, and the in-order BERT parser's trees as unknown and as published."""
+    file = trees_of(data, "MCTB", "inorder-bert", split)
+    stored = {tree.words: str(tree) for tree in read_trees(file)}
+    spacy_npc.member("stored")(lambda words: stored[tuple(words)])
+    unknown, published = spacy.blank("en"), spacy.blank("en")
+    unknown.add_pipe("stored")
+    published.add_pipe("stored").model_name = "benepar_en3"
+    print("| Pipeline | Best alone | Combined | Gain |")
+    for name, nlp, corpora in [
+        ("npc_benepar with minilm", benepar(data), ["MCTB", "english"]),
+        ("inorder-bert", unknown, ["MCTB"]),
+        ("inorder-bert, weighed as benepar_en3", published, ["MCTB"]),
+    ]:
         combiner = nlp.add_pipe("npc_combiner")
-        for corpus, folder in corpora.items():
-            golds = read_trees(folder / f"{split}.trees")
+        for corpus in corpora:
+            golds = read_trees(trees_of(data, corpus, "gold", split))
             docs = list(nlp.pipe(doc_from_words(nlp.vocab, [gold.words]) for gold in golds))
             combined, *alone = (
                 score(golds, [storage.read_all(doc, member)[0].analysis.best for doc in docs])
                 for member in (None, *combiner.members)
             )
-            weights = ", ".join(f"{combiner.weight(member):g}" for member in combiner.members)
-            print_row(f"{name}, {corpus}", max(alone, key=lambda each: each.f1), combined, weights)
+            print_row(f"{corpus}: {name}", max(alone, key=lambda each: each.f1), combined)
 
 
 def measure_lone_parsers(split: str) -> None:
@@ -227,7 +271,7 @@ def measure_lone_parsers(split: str) -> None:
         for name in bundled_parsers(lang):
             parser, nlp = bundled_parser(lang, name), spacy.blank(lang)
             nlp.add_pipe("npc_combiner", config={"pretrained": name})
-            for corpus in LONE_CORPORA[lang]:
+            for corpus in LONE_CORPORA.get(lang, ()):
                 golds = read_trees(CORPUS / corpus / f"{split}.trees")
                 alone, trees = score(golds, parsed(parser, golds)), parsed(nlp, golds)
                 error = f"{calibration_error(golds, trees):.3f}"
@@ -235,13 +279,19 @@ def measure_lone_parsers(split: str) -> None:
 
 
 @app.command()
-def measure(data: Path, split: str = "test") -> None:
-    """Compare each combination with its best member, in F1 and exact match."""
+def measure(
+    data: Path, split: str = "test", model: str | None = None, containing: str = ""
+) -> None:
+    """Compare each combination with its best member, in F1 and exact match.
+
+    `model` is a pipeline with another combiner. `containing` picks the sets with that member.
+    """
     parse_only_once(ShiftReduceParser, lambda each: (each.lang, each.pretrained or "balanced"))
     parse_only_once(Benepar, lambda each: each.model_name)
-    measure_files(data, split)
-    measure_pipelines(data, split)
-    measure_lone_parsers(split)
+    measure_members(data, split, model, containing)
+    if not model and not containing:
+        measure_pipelines(data, split)
+        measure_lone_parsers(split)
 
 
 @app.command()

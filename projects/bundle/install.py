@@ -23,8 +23,7 @@ def install_component(pipeline: Path, output: Path) -> None:
     if config["factory"] == "npc_parser":
         pipe.model_config = pipe.model_config or config["model"]
         pipe.is_tuned, pipe.whole_pairs = False, True
-    if config["factory"] != "npc_combiner":  # which is too small to gain by it
-        shrink(pipe.model)
+    shrink(pipe.model)
     pipe.to_disk(output)
     shutil.rmtree(output / PART, ignore_errors=True)  # the sentence model is bundled apart
 

@@ -9,7 +9,7 @@ vars:
   source: ""  # the folder of the published treebanks; without it, they are downloaded
   text_source: ""  # the same for the texts
   excluded: "../../assets/check-sentences.txt"  # further sentences or .trees to keep out of them
-  members: "members"  # NAME/train.trees and NAME/dev.trees of the published Chinese parsers
+  members: "members"  # other parsers' trees, from `python benchmarks/combiner.py members`
   weights: "../../spacy_npc/weights"
   workers: 0  # processes that prepare batches; 4 keep a GPU busy
   gpu_id: -1
@@ -158,34 +158,41 @@ commands:
       - "python install.py training/indonesian/model-best ${vars.weights}/id_accurate"
 
   - name: "combiner"
-    help: "Train the combiner on our parsers and four published Chinese ones, on trees that none has seen"
+    help: "Train the combiner on our parsers and others', on trees that none of them has seen"
     script:
       - >-
         python -m spacy_npc candidates corpus/everyday-repaired/heldout.trees --gpu-id ${vars.gpu_id}
-        --pretrained fast --pretrained balanced --pretrained accurate --output training/candidates/everyday
+        --pretrained fast --pretrained balanced --pretrained accurate --model "${vars.members}/minilm"
+        --member "${vars.members}/en/roberta.trees" --member "${vars.members}/en/e5-small.trees"
+        --output training/candidates/everyday
       - >-
         python -m spacy_npc candidates corpus/english-repaired/heldout.trees --gpu-id ${vars.gpu_id}
-        --pretrained fast --pretrained balanced --pretrained accurate --output training/candidates/english
+        --pretrained fast --pretrained balanced --pretrained accurate --model "${vars.members}/minilm"
+        --output training/candidates/english
+      - >-
+        python -m spacy_npc candidates "${vars.members}/en/gold.trees" --gpu-id ${vars.gpu_id}
+        --pretrained fast --pretrained balanced --pretrained accurate --model "${vars.members}/minilm"
+        --member "${vars.members}/en/inorder.trees" --member "${vars.members}/en/inorder-bert.trees"
+        --output training/candidates/mctb-en
       - >-
         python -m spacy_npc candidates corpus/icon/dev.trees --gpu-id ${vars.gpu_id}
         --lang id --pretrained accurate --output training/candidates/icon
       - >-
         python -m spacy_npc candidates corpus/mctb-zh/dev.trees --gpu-id ${vars.gpu_id}
-        --lang zh --pretrained accurate --output training/candidates/mctb-dev
-        --member "benepar-bert=${vars.members}/benepar-bert/dev.trees"
-        --member "inorder-bert=${vars.members}/inorder-bert/dev.trees"
-        --member "benepar-lstm=${vars.members}/benepar-lstm/dev.trees"
-        --member "zpar=${vars.members}/zpar/dev.trees"
+        --lang zh --pretrained accurate --output training/candidates/mctb-zh
+        --member "benepar-bert=${vars.members}/zh/benepar-bert/dev.trees"
+        --member "inorder-bert=${vars.members}/zh/inorder-bert/dev.trees"
+        --member "benepar-lstm=${vars.members}/zh/benepar-lstm/dev.trees"
+        --member "zpar=${vars.members}/zh/zpar/dev.trees"
       - >-
-        python -m spacy_npc candidates corpus/mctb-zh/train.trees --output training/candidates/mctb-train
-        --member "benepar-bert=${vars.members}/benepar-bert/train.trees"
-        --member "inorder-bert=${vars.members}/inorder-bert/train.trees"
-        --member "benepar-lstm=${vars.members}/benepar-lstm/train.trees"
-        --member "zpar=${vars.members}/zpar/train.trees"
+        python -m spacy_npc candidates corpus/mctb-zh/train.trees --output training/candidates/mctb-zh-train
+        --member "benepar-bert=${vars.members}/zh/benepar-bert/train.trees"
+        --member "inorder-bert=${vars.members}/zh/inorder-bert/train.trees"
+        --member "benepar-lstm=${vars.members}/zh/benepar-lstm/train.trees"
+        --member "zpar=${vars.members}/zh/zpar/train.trees"
       - >-
-        python -m spacy_npc fit combiner_forest --train training/candidates
-        --dev training/candidates/mctb-dev --output training/combiner
-      - "python install.py training/combiner/model-last ${vars.weights}/mul_combiner"
+        python combiner.py training/candidates ${vars.weights}/mul_combiner --steps 3000
+        --grammar corpus/ancora/dev.trees --grammar corpus/sequoia/dev.trees
 
   - name: "functions"
     help: "Train the function tagger on MASC's and CRAFT's gold tags, then on varied time phrases too, and put it in the package"

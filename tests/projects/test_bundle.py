@@ -10,6 +10,7 @@ import spacy
 from spacy.util import load_config
 from weasel.util import load_project_config
 
+from projects.bundle.combiner import train as train_combiner
 from projects.bundle.install import install_component
 from spacy_npc.bundled import PARSERS, find_config
 from spacy_npc.files import checksum
@@ -23,7 +24,7 @@ ENCODER = "components.npc_parser.model.encoder"
 
 def write_inputs(recipe):
     sample = (REPOSITORY / "assets/sample/dev.trees").read_text().splitlines(keepends=True)
-    for path in map(Path, re.findall(r"(?:corpus|members)/[\w-]+/[\w.]+\.(?:trees|txt)", recipe)):
+    for path in map(Path, re.findall(r"(?:corpus|members)/[\w/-]+/[\w.-]+\.(?:trees|txt)", recipe)):
         path.parent.mkdir(parents=True, exist_ok=True)
         trees = "".join(sample[-3:]) + TREE
         path.write_text(trees if path.suffix == ".trees" else "The dog slept. Prices fell.\n")
@@ -39,7 +40,6 @@ def write_small_configs(transformer):
         "chinese": {**tiny, f"{ENCODER}.boundary_layers": 1},
         "indonesian": tiny,
         "fast": {},
-        "combiner_forest": {},
         "functions": {},
     }
     for name, own in changes.items():
@@ -49,7 +49,7 @@ def write_small_configs(transformer):
 
 
 def test_bundle_makes_every_model_and_a_second_run_changes_none(
-    cli, transformer, tmp_path, monkeypatch
+    cli, transformer, tiny_benepar, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     weights = tmp_path / "weights"
@@ -61,6 +61,9 @@ def test_bundle_makes_every_model_and_a_second_run_changes_none(
     lines = [line for name in project["workflows"]["bundle"] for line in scripts[name]]
     lines = [re.sub(r"(--steps |prune_to=)\d+", r"\g<1>2", line) for line in lines]
     write_inputs(" ".join(lines) + write_small_configs(transformer))
+    benepar = spacy.blank("en")
+    benepar.add_pipe("npc_benepar", "minilm", config={"model": str(tiny_benepar)})
+    benepar.to_disk("members/minilm")
     commands = [
         [transformer if word == "FacebookAI/roberta-base" else word for word in words[1:]]
         for words in map(shlex.split, lines)
@@ -70,6 +73,8 @@ def test_bundle_makes_every_model_and_a_second_run_changes_none(
         for command in commands:
             if command[0] == "install.py":
                 install_component(*map(Path, command[1:]))
+            elif command[0] == "combiner.py":
+                train_combiner(*map(Path, command[1:3]), 2, [Path(command[-1])], [])
             elif command[2] not in skipped:
                 done = cli(*command[2:])
                 assert done.code == 0, (command, done.err)
