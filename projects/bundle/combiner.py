@@ -39,12 +39,12 @@ FOLDERS = {"mctb-en": 3, "english": 1.5, "everyday": 1.5, "mctb-zh": 0.8, "mctb-
 FOLDERS["icon"] = 0.2
 OURS = {"fast": 1, "balanced": 4, "accurate": 1.5, "zh-accurate": 1, "id-accurate": 1}
 # People add a parser because it is good.
-STRANGERS = {"inorder-bert": 5, "accurate": 4.5, "benepar-bert": 3, "benepar-lstm": 1.5}
+STRANGERS = {"inorder-bert": 7, "accurate": 6, "benepar-bert": 3, "benepar-lstm": 1.5}
 STRANGERS |= {"inorder": 2.2, "minilm": 2.2, "fast": 1.3, "roberta": 0.7, "e5-small": 0.5}
 STRANGERS["balanced"] = 0.3
 COUNTS = {"en": [2.5, 5, 3, 1, 0], "zh": [2, 2, 2, 3, 3]}  # of no stranger, one, two and so on
-WITH_OURS, WEIGHED, GRADED, WORTHLESS = 0.9, 0.2, 0.3, 0.1
-ALL_WEAK = 0.4  # of the sets of several strangers, since weak parsers often agree on a mistake
+WITH_OURS, WEIGHED, GRADED, WORTHLESS = 0.9, 0.25, 0.3, 0.1
+ALL_WEAK = 0.3  # of the sets of several strangers, since weak parsers often agree on a mistake
 BEST_FIRST = {2: 0.7}  # without ours; 0.4 for more members
 
 

@@ -19,6 +19,8 @@ from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.trees.tree import Tree
 
 _JSON_VERSION = 1
+# Scores on the same trees can be trusted further than strengths from different sources.
+_STEEPNESS = 5
 
 
 def tune(
@@ -70,7 +72,9 @@ def tune(
         for column in zip(*own)
     ]
     if combination.combiner and any(alone):  # a search would fit the chance in a few hundred trees
-        weights = [each or 1.0 for each in weigh([Member("", f1 / 100) for f1 in alone])]
+        weights = [
+            each or 1.0 for each in weigh([Member("", f1 / 100) for f1 in alone], _STEEPNESS)
+        ]
         combination.members = tuple(replace(m, weight=w) for m, w in zip(members, weights))
         f1 = score_trees(golds, (each or Tree.flat([]) for each in combination.combine(rows))).f1
         tuned = tuning.Tuned(tuple(weights), combination.threshold, f1)

@@ -56,7 +56,7 @@ class Member:
     is_tuned: bool = False
 
 
-def weigh(members: Sequence[Member]) -> list[float | None]:
+def weigh(members: Sequence[Member], steepness: float = _STEEPNESS) -> list[float | None]:
     """Return each member's weight, or None where nothing is known that could set it.
 
     A given weight is final, and the others follow the strengths: the strongest member weighs 1.
@@ -66,7 +66,7 @@ def weigh(members: Sequence[Member]) -> list[float | None]:
     known = list(filter(None, errors))
     default = 1.0 if any(each.weight is not None for each in members) else None
     derived = (
-        float(f"{(min(known) / error) ** _STEEPNESS:.3g}") if error and known[1:] else default
+        float(f"{(min(known) / error) ** steepness:.3g}") if error and known[1:] else default
         for error in errors
     )
     return [own if each.weight is None else each.weight for each, own in zip(members, derived)]

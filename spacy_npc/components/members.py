@@ -15,8 +15,9 @@ from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.errors import NpcError, warn
 
 PARSER_FACTORY = "npc_parser"
-# Their F1 on the Penn Treebank's test set, as benepar's authors publish it.
-_PUBLISHED = {"benepar_en3": 0.954, "benepar_en3_wsj": 0.9555, "benepar_en3_large": 0.9629}
+# On the scale of our parsers' strengths: benepar is reported to make a ninth fewer errors on MCTB
+# than `accurate` does, and its large model a fifth fewer again on the Penn Treebank.
+_PUBLISHED = {"benepar_en3": 0.931, "benepar_en3_wsj": 0.931, "benepar_en3_large": 0.944}
 
 
 def member_of(name: str, component: Any, model: str = "") -> Member:
