@@ -1,8 +1,8 @@
 """The examples in the manual run, in order, in an empty folder.
 
-A `python` block is run, and where a comment `# -> text` follows a print, that text is expected. In
-a `console` block the lines that start with `$` are run, and the other lines are expected. Examples
-that need downloads or hours are in `sh` and `py` blocks.
+A `python` block must print exactly the text of its `# ->` comments. In a `console` block, a line
+that starts with `$` must print exactly the lines below it on standard output. Neither may give a
+warning. Examples that need downloads or hours are in `sh` and `py` blocks, which are not run.
 """
 
 import glob
@@ -38,14 +38,20 @@ def run_command(line, cli):
         assert words[0] == "spacy-npc"
         expanded = [each for word in words[1:] for each in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
         result = cli(*expanded, stdin=stdin)
-        assert result.code == 0, result.err
+        assert result.code == 0 and "warning:" not in result.err, result.err
         output = result.out
     if target:
         with Path(target).open("a" if arrow == ">>" else "w", encoding="utf-8") as file:
             file.write(output)
-    return output
+    return "" if target else output
 
 
+def lines_of(text):
+    """A page cannot show the spaces at a line's end."""
+    return [line.rstrip() for line in text.splitlines()]
+
+
+@pytest.mark.filterwarnings("error::spacy_npc.NpcWarning")
 @pytest.mark.parametrize("page", [page for page, blocks in EXAMPLES.items() if blocks])
 def test_the_examples_run(page, cli, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -57,13 +63,11 @@ def test_the_examples_run(page, cli, capsys, tmp_path, monkeypatch):
     for language, code in EXAMPLES[page]:
         if language == "python":
             exec(compile(code, page, "exec"), variables)
-            output, expected = capsys.readouterr().out, re.findall(r"# -> (.*)", code)
-        else:
-            lines = code.replace("\\\n", "").splitlines()
-            output = "".join(run_command(line[2:], cli) for line in lines if line.startswith("$ "))
-            expected = [line for line in lines if not line.startswith("$ ")]
-        for line in expected:
-            assert line.strip() in output
+            assert lines_of(capsys.readouterr().out) == re.findall(r"# -> ?(.*)", code)
+            continue
+        for step in re.split(r"(?m)^\$ ", code.replace("\\\n", ""))[1:]:
+            command, _, shown = step.partition("\n")
+            assert lines_of(run_command(command, cli)) == lines_of(shown), command
 
 
 def test_every_link_between_pages_leads_somewhere():

@@ -34,7 +34,6 @@ jobs:
         run: git config --global core.symlinks true
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # the tests read earlier releases' weights from the history
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:

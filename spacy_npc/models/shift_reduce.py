@@ -80,7 +80,7 @@ def build_shift_reduce_parser(
 ) -> Model:
     """Build `spacy_npc.ShiftReduceParser.v1`, which scores actions from an encoder's vectors.
 
-    docs/parser.md describes the arguments. Saved weights bring their own `span_width`.
+    docs/training.md describes the arguments. Saved weights bring their own `span_width`.
     """
     network = partial(
         ActionScorer,

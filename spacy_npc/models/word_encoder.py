@@ -159,7 +159,7 @@ def build_word_encoder(
     dropout: float = 0.3,
     word_dropout: float = 1.0,
 ) -> Model:
-    """Build `spacy_npc.WordEncoder.v1`. docs/parser.md describes the arguments."""
+    """Build `spacy_npc.WordEncoder.v1`. docs/training.md describes the arguments."""
     network = partial(
         WordEncoder,
         word_width=word_width,
