@@ -6,6 +6,7 @@ from functools import cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from spacy_npc.batch.text import ITEM, LEAD_IN
 from spacy_npc.errors import NpcError
 
 if TYPE_CHECKING:
@@ -38,14 +39,19 @@ class Prose(NamedTuple):
     blocks: list[tuple[int, int]]
 
 
-def markdown_prose(source: str, name: str = "The text") -> Prose:
-    """Find the headings, paragraphs, list items and table cells, without code blocks or images."""
+def markdown_prose(source: str, name: str = "The text", *, by_line: bool = False) -> Prose:
+    """Find the headings, paragraphs, list items and table cells, without code blocks or images.
+
+    Unless it is read `by_line`, a list keeps its marks and joins its lead-in, as in plain text.
+    """
     source = _EXTENSIONS.sub(_hidden, source)
     source = source.replace("\0", _HIDDEN).replace("\r", " ")  # the library would rewrite these
     line_starts = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
     shown, blocks, position = list(_VISIBLE.sub(" ", source)), [], 0
     definitions: dict[str, Any] = {}
-    for token in _parser().parse(source, definitions):
+    tokens = _parser().parse(source, definitions)
+    lead_in_end = None  # of the lead-in, or of its last item so far
+    for opener, token in zip([None, *tokens], tokens):
         if token.map and (fault := _what_hides_the_rest(token)):
             raise NpcError(f"{name}, line {token.map[0] + 1}: {fault}, or give --from text.")
         if not token.map or token.type not in ("inline", "html_block"):
@@ -60,8 +66,15 @@ def markdown_prose(source: str, name: str = "The text") -> Prose:
             position = start + len(line[0])
             shown[start:position] = kept[line.start() : line.end()]
             places += [at for at in range(start, position) if not shown[at].isspace()]
-        if places:
-            blocks.append((places[0], places[-1] + 1))
+        if not places:
+            continue
+        start, end, line_start = places[0], places[-1] + 1, line_starts[token.map[0]]
+        is_paragraph = not by_line and opener and opener.type == "paragraph_open"
+        is_next = lead_in_end is not None and not source[lead_in_end:line_start].strip(" \t\n>")
+        if item := is_paragraph and is_next and ITEM.match(source, line_start):
+            shown[item.start(1) : item.end(1)], start = item[1], blocks.pop()[0]
+        blocks.append((start, end))
+        lead_in_end = position if item or (is_paragraph and LEAD_IN.search(kept)) else None
     return Prose("".join(shown), blocks)
 
 

@@ -194,7 +194,7 @@ class Inputs:
 
     def _markdown(self, lines: Iterator[str], by_line: bool) -> Iterator[plain.Passage]:
         """Give each block, or each line, with spaces in place of its markup."""
-        text, blocks = markdown_prose(joined_lines(self._name, lines), self._name)
+        text, blocks = markdown_prose(joined_lines(self._name, lines), self._name, by_line=by_line)
         if by_line:
             yield from plain.single_lines(text.split("\n")[:-1])
             return

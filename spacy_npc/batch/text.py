@@ -16,6 +16,9 @@ _CUTS = [
     re.compile(rf".*{place}", re.DOTALL)
     for place in (r"\n[^\S\n]*\n", r"(?:[.!?][\"')\]”’]*\s|[。！？])", r"\n", r"\s")
 ]
+# The bullet or number with which a line starts a list's item, and the end of a list's lead-in.
+ITEM = re.compile(r"[ \t>]*([-*+–•◦▪●]|\(?(?:\d{1,3}|[A-Za-z]|[ivx]{2,4})[.)]|\d+(?:\.\d+)+\.?)\s")
+LEAD_IN = re.compile(r"[:：—]\s*$")
 _LIST_MARK = r"(?:[^\w\t]+|\(?[\w.]{1,5}[.)]|o)\t"
 # A transcript's line, up to what was said: a name of at most four words, and the line's only tabs.
 # What follows may not be a tree.
@@ -34,6 +37,7 @@ _NOTATION = re.compile(
 )
 _CODE = re.compile(r"[!-`{-~]+(?<![.!?,:;\"'])")  # ASCII without small letters, as B-NP is
 _LINES_TO_BE_SURE = 3
+_WIDEST_GAP = 3  # blank lines within a list
 
 
 class Passage(NamedTuple):
@@ -57,13 +61,27 @@ def paragraphs(
 ) -> Iterator[Passage]:
     """Group lines into paragraphs, which end at a blank line or before a new speaker.
 
-    One of over `limit` characters comes in pieces, and is never held whole.
+    A list stays with its lead-in across blank lines, since its items may complete that sentence.
+    A paragraph of over `limit` characters comes in pieces, and is never held whole.
     """
     held: list[str] = []
+    gap: list[str] = []  # blank lines, after which an item may come
     first_line = start = 0
-    for text, number, offset in single_lines(chain(lines, [""])):
+    expects_item = False
+    for text, number, offset in single_lines(chain(lines, [""] * (_WIDEST_GAP + 1))):
         is_blank = not text.strip()
-        has_ended = is_blank or (has_speakers and _SPEAKER.match(text))
+        if is_blank and held and (expects_item or LEAD_IN.search(held[-1])):
+            expects_item = True
+            if len(gap) < _WIDEST_GAP:
+                gap.append(text)
+                continue
+        is_new_turn = has_speakers and _SPEAKER.match(text)
+        if has_ended := is_blank or is_new_turn or (gap and not ITEM.match(text)):
+            gap, expects_item = [], False
+        elif held and ITEM.match(text) and LEAD_IN.search(held[-1]):
+            expects_item = True
+        held += gap
+        gap = []
         if held and (has_ended or offset - start > limit):
             pieces = cut("\n".join(held), limit)
             held = [] if has_ended else [pieces.pop()]

@@ -83,6 +83,20 @@ def test_no_prose_vanishes_and_no_word_is_broken(source, blocks):
     assert prose(source) == blocks
 
 
+@pytest.mark.parametrize(
+    ("source", "blocks"),
+    [
+        ("**Do not:**\n\n* smoke;\n* *cook*.\n\nGo.", ["Do not: * smoke; * cook .", "Go."]),
+        ("> Do not:\n> 1. run\n>\n> 2. hop", ["Do not: 1. run 2. hop"]),
+        ("Do not:\n\n(a) run\n\n(b) hop", ["Do not: (a) run (b) hop"]),
+        ("- Birds\n- Do not:\n  - run", ["Birds", "Do not: - run"]),
+        ("# Rules:\n- Run\n\nType:\n```\nls\n```\n- Hop", ["Rules:", "Run", "Type:", "Hop"]),
+    ],
+)
+def test_a_list_stays_with_its_lead_in(source, blocks):
+    assert prose(source) == blocks
+
+
 def test_a_long_list_under_a_rule_is_no_front_matter():
     assert len(prose("---\na: b\n" + "- c: d\n" * 80 + "\nThe end.\n")) == 82
 

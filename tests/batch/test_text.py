@@ -10,7 +10,7 @@ from spacy_npc.errors import NpcError
 from spacy_npc.trees.reading import tree_runs
 from tests.samples import TREE
 
-texts = st.text("ab. \n", max_size=80)
+texts = st.lists(st.sampled_from([*"ab. \n", ":\n", "\n- "]), max_size=60).map("".join)
 
 
 @given(texts, st.integers(1, 20))
@@ -33,6 +33,19 @@ def test_paragraphs_know_their_place_and_lose_nothing(text, limit):
         assert text[offset : offset + len(passage)] == passage
         assert line == text.count("\n", 0, offset) + 1
     assert "".join("".join(each.text for each in found).split()) == "".join(text.split())
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Guests must not:\n\n(a) smoke; or\n\n\n(b) cook.|Rooms are small.|- Tea",
+        "We offer:\n- tea\n\n- milk\nand jam|Come in.",
+        "She wrote:|I am well.|1. Go|2. Stop|The end:",
+    ],
+)
+def test_a_list_stays_with_its_lead_in(marked):
+    found = paragraphs(marked.replace("|", "\n\n").split("\n"))
+    assert [each.text for each in found] == marked.split("|")
 
 
 def test_an_endless_paragraph_streams():
