@@ -21,6 +21,8 @@ _WORD = re.compile(r"[一-鿿]|[^\W一-鿿]+(?:['’./:@]+[^\W一-鿿]+)*")
 
 # About 0.4 of running text is its own language's stop words.
 _PLAINLY_OTHER = 0.2
+# Text with one of the pipeline's stop words for so many foreign ones only quotes that language.
+_MIXED = 10
 # One stop word proves little, unless it is such an article and starts the text: "El gato duerme."
 _ARTICLES = frozenset(["das", "der", "ein", "eine", "el", "gli", "il", "la", "le", "les", "los"])
 
@@ -60,7 +62,7 @@ def other_language(words: Iterable[str], lang: str) -> str | None:
         # A first word with a capital may be a name too: "Dan met Linda" is no Dutch.
         surely_theirs = set(theirs).intersection(spelled)
         is_telling = len(surely_theirs) > 1 or (len(plain) > 2 and plain[0] in _ARTICLES)
-        if is_telling and len(theirs) > max(_PLAINLY_OTHER * len(spelled), 2 * ours):
+        if is_telling and len(theirs) > max(_PLAINLY_OTHER * len(spelled), _MIXED * ours):
             return f"perhaps '{code}'"
     in_script = sum(_script_of(lang) in map(_script, word) for word in spelled)
     is_other = 4 * in_script < len(spelled) and sum(map(len, spelled)) > 3

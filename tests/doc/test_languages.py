@@ -51,6 +51,11 @@ def test_the_language_is_named():
         ("en", "We met Oscar de la Renta at the café."),
         ("en", "Los Angeles wins again"),
         ("en", "2 eggs"),
+        (
+            "en",
+            "She sang it to them: “Yo soy un hombre sincero de donde crece la palma, y antes de "
+            "morirme quiero echar mis versos del alma.”",
+        ),
         ("en", "Dan met Linda outside."),
         ("en", "α is 5 µm"),
         ("en", "Ha ha ha!"),
