@@ -1,24 +1,33 @@
 """A GPU for machines without one: it computes on the CPU, and refuses what a real one refuses.
 
 It finds tensors that are left on the wrong device and, as Apple's MPS, operations that that lacks.
-It cannot show a real device's rounding, memory or speed.
+As NVIDIA's, it runs Thinc's own `CupyOps` over a stand-in for CuPy, and trains in bfloat16 by
+CUDA's rules of autocast. It cannot show a real device's rounding, memory or speed.
 """
 
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 import torch
-from thinc.api import MPSOps, NumpyOps
+from thinc.api import CupyOps, MPSOps, get_current_ops
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from spacy_npc.components.devices import using_ops
+from tests.components.mock_cupy import Array, stand_in_for_cupy
 
 CPU = torch.device("cpu")
 # A real GPU takes these with a tensor on each side.
 MIXING = {"copy_", "_has_compatible_shallow_copy_type", "__set__", "_parse_to"}
 MISSING_ON_MPS = {"embedding_bag", "index_copy", "index_copy_"}  # in some torch that we allow
 INDEXING = {"__getitem__", "__setitem__"}
+# What CUDA's autocast runs in the narrow type, in float32, and in its widest argument's type.
+NARROW = {"addmm", "baddbmm", "bmm", "conv1d", "einsum", "gru_cell", "linear", "lstm_cell"}
+NARROW |= {"matmul", "__matmul__", "mm", "mv", "scaled_dot_product_attention"}
+WIDE = {"binary_cross_entropy_with_logits", "cross_entropy", "cumsum", "exp", "kl_div", "log"}
+WIDE |= {"layer_norm", "log1p", "log_softmax", "logsumexp", "mse_loss", "nll_loss", "norm", "pow"}
+WIDE |= {"__pow__", "prod", "reciprocal", "rsqrt", "softmax", "softplus", "sum"}
+WIDEST = {"addcdiv", "addcmul", "bilinear", "dot", "index_put", "scatter_add", "tensordot"}
 
 
 def is_on_gpu(tensor):
@@ -31,6 +40,30 @@ class MockGpu(TorchFunctionMode):
     def __init__(self, kind):
         super().__init__()
         self.device, self.operations = torch.device(kind), set()
+        self.narrow_type = None
+
+    @contextmanager
+    def autocast(self, device_type, dtype=None, enabled=True):
+        outer = self.narrow_type
+        if device_type == self.device.type:
+            self.narrow_type = (dtype or torch.float16) if enabled else None
+        try:
+            yield
+        finally:
+            self.narrow_type = outer
+
+    def _cast(self, name, tensors, arguments):
+        assert name not in ("binary_cross_entropy", "lstm"), "unsafe under CUDA's autocast"
+        types = {each.dtype for each in tensors} & {torch.float32, self.narrow_type}
+        is_wide = name in WIDE or (name in WIDEST and len(types) > 1)
+        if not is_wide and name not in NARROW:
+            return arguments
+
+        def cast(each):
+            is_float = isinstance(each, torch.Tensor) and each.dtype in types
+            return each.to(torch.float32 if is_wide else self.narrow_type) if is_float else each
+
+        return tree_map(cast, arguments)
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         name, kwargs = function.__name__, kwargs or {}
@@ -47,6 +80,8 @@ class MockGpu(TorchFunctionMode):
             return self._moved(*args, **kwargs) if name == "to" else self._moved(args[0], CPU)
         if is_there:
             self._check(name, tensors)
+            if self.narrow_type:
+                args, kwargs = self._cast(name, tensors, (args, kwargs))
         if kwargs.get("device") is not None:
             is_there = torch.device(kwargs["device"]).type == self.device.type
             kwargs = kwargs | {"device": CPU}
@@ -88,14 +123,22 @@ class MockGpu(TorchFunctionMode):
 
 @contextmanager
 def mock_gpu(kind):
-    """Run the block as `spacy.prefer_gpu()` would on "mps" or "cuda", with NumPy for CuPy."""
-    with (
-        patch("spacy_npc.models.torch_layer.has_bfloat16", lambda _: False),
-        patch(
-            "spacy_npc.models.torch_layer.get_torch_default_device",
-            lambda: torch.device(kind),
-        ),
-        using_ops(MPSOps() if kind == "mps" else NumpyOps()),
-        MockGpu(kind) as gpu,
-    ):
-        yield gpu
+    """Run the block as `spacy.prefer_gpu()` would on "mps" or "cuda"."""
+    gpu = MockGpu(kind)
+
+    def current_device():
+        return CPU if get_current_ops().name == "numpy" else gpu.device
+
+    def to_torch(array):
+        assert isinstance(array, Array)
+        return torch.from_numpy(array.values).to(gpu.device)
+
+    with ExitStack() as stack:
+        stack.enter_context(patch("spacy_npc.models.torch_layer.current_device", current_device))
+        if kind == "cuda":
+            stack.enter_context(stand_in_for_cupy())
+            stack.enter_context(patch("torch.cuda.get_device_capability", lambda _: (8, 0)))
+            stack.enter_context(patch("torch.from_dlpack", to_torch))
+            stack.enter_context(patch("torch.autocast", gpu.autocast))
+        stack.enter_context(using_ops(CupyOps() if kind == "cuda" else MPSOps()))
+        yield stack.enter_context(gpu)
