@@ -1,8 +1,9 @@
 """The examples in the manual run, in order, in an empty folder.
 
 A `python` block must print exactly the text of its `# ->` comments. In a `console` block, a line
-that starts with `$` must print exactly the lines below it on standard output. Neither may give a
-warning. Examples that need downloads or hours are in `sh` and `py` blocks, which are not run.
+that starts with `$` must print exactly the lines below it on standard output, where a line of `...`
+stands for lines that are left out. Neither may give a warning. Examples that need downloads or
+hours are in `sh` and `py` blocks, which are not run.
 """
 
 import glob
@@ -51,6 +52,12 @@ def lines_of(text):
     return [line.rstrip() for line in text.splitlines()]
 
 
+def assert_shown(output, shown):
+    lines = [r"(?:.*\n)+" if line == "..." else re.escape(f"{line}\n") for line in shown]
+    printed = "".join(f"{line}\n" for line in lines_of(output))
+    assert re.fullmatch("".join(lines), printed), f"Shown: {shown}\nPrinted:\n{output}"
+
+
 @pytest.mark.filterwarnings("error::spacy_npc.NpcWarning")
 @pytest.mark.parametrize("page", [page for page, blocks in EXAMPLES.items() if blocks])
 def test_the_examples_run(page, cli, capsys, tmp_path, monkeypatch):
@@ -63,11 +70,11 @@ def test_the_examples_run(page, cli, capsys, tmp_path, monkeypatch):
     for language, code in EXAMPLES[page]:
         if language == "python":
             exec(compile(code, page, "exec"), variables)
-            assert lines_of(capsys.readouterr().out) == re.findall(r"# -> ?(.*)", code)
+            assert_shown(capsys.readouterr().out, re.findall(r"# -> ?(.*)", code))
             continue
         for step in re.split(r"(?m)^\$ ", code.replace("\\\n", ""))[1:]:
             command, _, shown = step.partition("\n")
-            assert lines_of(run_command(command, cli)) == lines_of(shown), command
+            assert_shown(run_command(command, cli), lines_of(shown))
 
 
 def test_every_link_between_pages_leads_somewhere():
