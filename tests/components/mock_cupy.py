@@ -99,6 +99,7 @@ def stand_in_for_cupy():
         array=lambda data, **how: Array(np.array(on_host(data), **how)),
         asarray=lambda data, **how: Array(np.asarray(on_host(data), **how)),
         save=lambda file, array, **how: np.save(file, on_host(array), **how),
+        split=lambda array, places: on_device(np.split(array.values, places)),
         linalg=Module(np.linalg),
         random=Module(np.random),
     )
@@ -106,7 +107,11 @@ def stand_in_for_cupy():
         patch.multiple("thinc.util", cupy=cupy, has_cupy=True),
         patch.multiple(CupyOps, xp=cupy, _xp2=Module(None, scatter_add=strict(np.add.at))),
         patch.multiple(
-            "thinc.backends.cupy_ops", _custom_kernels=Module(NumpyOps()), adam_kernel=strict(adam)
+            "thinc.backends.cupy_ops",
+            cupy=cupy,
+            cublas=Module(None, nrm2=strict(np.linalg.norm)),
+            _custom_kernels=Module(NumpyOps()),
+            adam_kernel=strict(adam),
         ),
         patch("thinc.shims.pytorch.context_pools", Module(None, get=lambda: {"pytorch": None})),
     ):
