@@ -359,7 +359,7 @@ def open_output(path: str | Path | None) -> Iterator[IO[str]]:
                 yield stream
 
 
-def write_text(path: str | Path, text: str) -> None:
+def write_text(path: str | Path | None, text: str) -> None:
     """Write a whole text through `open_output`."""
     with open_output(path) as stream:
         stream.write(text)
@@ -402,12 +402,12 @@ def locked(folder: Path, *, output: Path | None = None, temporary: bool = False)
                 folder.rmdir()
 
 
-def empty_folder(folder: Path, *, keep: Path | None = None) -> None:
-    """Delete all that a locked folder holds, apart from its lock and the file `keep`."""
+def empty_folder(folder: Path) -> None:
+    """Delete all that a locked folder holds, apart from its lock."""
     for entry in list(folder.iterdir()):
         if entry.is_dir() and not entry.is_symlink():
             shutil.rmtree(entry)
-        elif entry != keep and entry.name != _LOCK:
+        elif entry.name != _LOCK:
             entry.unlink()
 
 

@@ -5,7 +5,7 @@ The suffix decides. Treebanks and pipes often have none, so then the file's open
 
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from itertools import chain, islice
 from pathlib import Path
@@ -19,7 +19,7 @@ MAX_RECORD_LINES = 100_000  # in a table's row or a CoNLL-U sentence
 _HEAD_WIDTH = 2000
 _GIVE_TREES = "Give bracketed trees, one for each sentence"
 
-Format = TypeVar("Format")
+Format = TypeVar("Format", bound=str)
 
 
 class Kind(Enum):
@@ -30,7 +30,7 @@ class Kind(Enum):
     TREES = "bracketed trees", "trees tree mrg"
     JSONL = "JSONL", "jsonl ndjson json"
     SPACY = "a spaCy DocBin", "spacy"
-    TABLE = "a CSV or TSV table", "csv tsv"
+    TABLE = CSV = TSV = "a CSV or TSV table", "csv tsv"
     CONLLU = "CoNLL-U", "conllu"
     CORENLP_XML = "CoreNLP's XML output", ""
     NBEST = "an n-best list, as BLLIP writes", "", _GIVE_TREES
@@ -67,20 +67,10 @@ _PACKING = re.compile(r"\.(?:bz2|xz|zst)$", re.IGNORECASE)
 # Other programs open a file by its suffix, so an output's is a promise about what it holds.
 _PROMISING_SUFFIXES = {
     *(suffix for suffix, kind in _SUFFIXES.items() if kind not in (Kind.MARKDOWN, Kind.TREES)),
-    *(
-        ".arrow",
-        ".pkl",
-        ".pickle",
-        ".yaml",
-        ".yml",
-        ".xml",
-        ".conll",
-        ".eps",
-        ".bz2",
-        ".xz",
-        ".zst",
-    ),
+    *(".arrow", ".pkl", ".pickle", ".yaml", ".yml", ".xml", ".conll", ".eps"),
+    *(".bz2", ".xz", ".zst"),
 }
+_USUAL_SUFFIXES = {".ndjson": ".jsonl", ".htm": ".html"}
 
 _SCORE = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _JSON_OBJECT = r'\{\s*"[^"\n]*"\s*:'
@@ -161,23 +151,24 @@ def _after_header(text: str) -> str:
 
 
 def format_by_name(
-    output: Path | None, suffixes: Mapping[str, Format], default: Format, *, option: str = "--to"
+    output: Path | None, formats: Sequence[Format], *, option: str = "--to"
 ) -> Format:
     """Choose the format that an output's name asks for, and refuse one that is not written.
 
-    `suffixes` maps suffixes such as ".csv" to the command's formats. A name that promises no
-    format, such as `out.txt`, gets `default`. `option` is the flag that overrides the name, if any.
+    The command's `formats` are named as their suffixes are. A name that promises no format, such as
+    `out.txt`, gets the first. `option` is the flag that overrides the name, if any.
     """
     suffix = suffix_of(output)
-    if suffix in suffixes or suffix not in _PROMISING_SUFFIXES:
-        return suffixes.get(suffix, default)
+    asked = [each for each in formats if f".{each}" == _USUAL_SUFFIXES.get(suffix, suffix)]
+    if asked or suffix not in _PROMISING_SUFFIXES:
+        return (asked or formats)[0]
     override = f", or choose the format with {option}" * bool(option)
     raise NpcError(
         f"{output}: this command does not write {suffix} files. End the name in one of "
-        f"{', '.join(suffixes)}{override}."
+        f".{', .'.join(formats)}{override}."
     )
 
 
 def wants_json(output: Path | None, as_json: bool) -> bool:
     """Tell whether to write a report as JSON, because of `--json` or the output's name."""
-    return as_json or format_by_name(output, {".txt": False, ".json": True}, False, option="--json")
+    return as_json or format_by_name(output, ("txt", "json"), option="--json") == "json"

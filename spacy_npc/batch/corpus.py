@@ -52,6 +52,20 @@ def trees_of_doc(_: Record, doc: "Doc") -> list[TreeInText]:
     ]
 
 
+def numbered_in_files(
+    results: Iterable[tuple[Record, list[Any]]],
+) -> Iterator[tuple[Record, Iterable[tuple[int, Any]]]]:
+    """Number each record's sentences from 1 through the file that they first came from."""
+    source, number = None, 0
+    for record, sentences in results:
+        if isinstance(record.content, Tree):
+            number = record.number - 1  # broken trees have numbers too
+        elif record.number == 1 or record.origin.source != source:
+            number = 0
+        yield record, enumerate(sentences, number + 1)
+        source, number = record.origin.source, number + len(sentences)
+
+
 @dataclass
 class Corpus:
     """Iterating gives each record with its trees: those that it holds, or else the workers'.
@@ -65,14 +79,8 @@ class Corpus:
     functions_beside: bool = False
 
     def __iter__(self) -> Iterator[tuple[Record, list[TreeInText]]]:
-        source, number = None, 0
-        for record, trees in self.tally.counted(self._outcomes()):
-            if isinstance(record.content, Tree):
-                number = record.number - 1  # broken trees have numbers too
-            elif record.number == 1 or record.origin.source != source:
-                number = 0
-            yield record, [each._replace(number=n) for n, each in enumerate(trees, number + 1)]
-            source, number = record.origin.source, number + len(trees)
+        for record, trees in numbered_in_files(self.tally.counted(self._outcomes())):
+            yield record, [each._replace(number=number) for number, each in trees]
 
     def _outcomes(self) -> Iterator[tuple[Record, Outcome]]:
         """Parse the records that are not trees. Tree files need no workers, and so no spaCy."""

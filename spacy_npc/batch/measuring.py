@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum
 from itertools import chain
 
 from spacy_npc.batch.corpus import Corpus, TreeInText
@@ -17,24 +16,12 @@ _PLACE = ("file", "id", "sentence")
 _PENN_VERBS = frozenset({"VB", "VBD", "VBG", "VBN", "VBP", "VBZ", "MD"})
 
 
-class By(str, Enum):
-    FILE = "file"
-    RECORD = "record"
-    SENTENCE = "sentence"
-    WORD = "word"
-
-
 @dataclass
 class Measurer:
     """Measures a corpus by these patterns. Each table is a header, and then its rows."""
 
     corpus: Corpus
     patterns: Patterns
-
-    def table(self, by: By | None) -> Iterator[Row]:
-        """Give a row for each file, record, sentence or word."""
-        tables = {By.RECORD: self._records, By.SENTENCE: self._sentences, By.WORD: self._words}
-        return tables.get(by or By.FILE, self._files)()
 
     def listing(self, counts: Sequence[str]) -> Iterator[Row]:
         """Give a row for each stretch of text that one of the counts includes."""
@@ -49,14 +36,16 @@ class Measurer:
                 for label, start, end, _ in nodes:
                     yield [*_place(record, each), count, label, each.words_between(start, end)]
 
-    def _files(self) -> Iterator[Row]:
+    def by_file(self) -> Iterator[Row]:
+        """Give a row for each file."""
         measured = ((record, totals) for record, _, totals in self._measured(by_sentence=False))
         by_file = self.corpus.totals_by_file(measured, Totals())
         columns = list(sum(filter(None, by_file.values()), Totals()).cells())
         yield ["file", *columns]
         yield from ([file, *_cells(totals, columns)] for file, totals in by_file.items())
 
-    def _records(self) -> Iterator[Row]:
+    def by_record(self) -> Iterator[Row]:
+        """Give a row for each record, with its other fields."""
         columns, measured = self._with_columns(by_sentence=False)
         rows = (
             (
@@ -67,14 +56,16 @@ class Measurer:
         )
         yield from with_fields([*_PLACE[:2], *columns], rows)
 
-    def _sentences(self) -> Iterator[Row]:
+    def by_sentence(self) -> Iterator[Row]:
+        """Give a row for each sentence, with its text."""
         columns, measured = self._with_columns(by_sentence=True)
         yield [*_PLACE, "text", *columns]
         for record, [each], totals in measured:
             text = each.words_between(0, len(each.tree))
             yield [*_place(record, each), text, *_cells(totals, columns)]
 
-    def _words(self) -> Iterator[Row]:
+    def by_word(self) -> Iterator[Row]:
+        """Give a row for each word."""
         yield [*_PLACE, "word", "tag", *WordScores._fields]
         for record, each in ((r, each) for r, trees in self.corpus for each in trees):
             for scores in complexity.word_scores(each.tree):

@@ -7,9 +7,8 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import typer
 
@@ -17,11 +16,11 @@ from spacy_npc.batch.job import Outcome
 from spacy_npc.batch.records import Record, json_line
 from spacy_npc.errors import NpcError
 from spacy_npc.files import is_standard, is_stream, open_output
-from spacy_npc.formats import format_by_name
 
 SKIPPED_STATUS = 3
 
 Row = Sequence[Any]
+TableFormat = Literal["csv", "tsv", "jsonl"]
 
 # Where a spreadsheet would start a formula: at a cell's start, or after what its locale may take
 # for a cell's end. Quotes do not help there, since it then does not see them at the cell's start.
@@ -93,17 +92,6 @@ def write_lines(lines: Iterable[str], output: Path | None) -> None:
                 stream.flush()
 
 
-class TableFormat(str, Enum):
-    CSV = "csv"
-    TSV = "tsv"
-    JSONL = "jsonl"
-
-
-def table_format(to: TableFormat | None, output: Path | None) -> TableFormat:
-    """Choose a table's format by `--to`, or else by the output's name."""
-    return to or format_by_name(output, {f".{e.value}": e for e in TableFormat}, TableFormat.CSV)
-
-
 def table_lines(rows: Iterable[Row], to: TableFormat, output: Path | None) -> Iterator[str]:
     """Turn rows, the header first, into the lines of a table.
 
@@ -111,12 +99,12 @@ def table_lines(rows: Iterable[Row], to: TableFormat, output: Path | None) -> It
     the `'` that keeps it text. A named file starts with a byte-order mark, without which Excel
     garbles accents. A stream has none, since a program is likely to read it.
     """
-    if to == TableFormat.JSONL:
+    if to == "jsonl":
         header = next(rows := iter(rows))
         yield from (json_line(dict(zip(header, row))) for row in rows)
         return
     start = "" if is_stream(output) else "\ufeff"
-    delimiter = "\t" if to == TableFormat.TSV else ","
+    delimiter = "\t" if to == "tsv" else ","
     for row in rows:
         line = io.StringIO()
         csv.writer(line, delimiter=delimiter, lineterminator=_QUOTED_FOR).writerow(map(_cell, row))

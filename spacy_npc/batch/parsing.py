@@ -12,11 +12,10 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from enum import Enum
 from importlib import metadata
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from spacy_npc import files
 from spacy_npc.about import __version__
@@ -25,7 +24,6 @@ from spacy_npc.batch.outputs import Tally
 from spacy_npc.batch.records import LANGUAGE_KEY, ORIGIN_KEY, Record, doc_bin_bytes, json_line
 from spacy_npc.batch.workers import Workers
 from spacy_npc.errors import NpcError
-from spacy_npc.formats import format_by_name
 from spacy_npc.trees.tree import Tree
 
 if TYPE_CHECKING:
@@ -36,25 +34,16 @@ _MAX_DOC_BIN_BYTES = 2**32 - 1  # of its tokens, by msgpack's format
 _PART_NAME = re.compile(r"part-\d{6,}\.(?:trees|jsonl|spacy)(?:\.gz)?")
 
 
-class Format(str, Enum):
-    TREES = "trees"
-    JSONL = "jsonl"
-    SPACY = "spacy"
-
-
-def format_of(output: Path | None) -> Format:
-    """Choose the format by the output's name, and refuse a name that promises another."""
-    suffixes = {f".{each.value}": each for each in Format} | {".ndjson": Format.JSONL}
-    return format_by_name(output, suffixes, Format.TREES)
+Format = Literal["trees", "jsonl", "spacy"]
 
 
 def render(record: Record, doc: "Doc", *, to: Format, functions: bool) -> str | bytes:
     """Make what `parse` writes for one record."""
     trees = doc._.parse or ()
-    if to == Format.SPACY:
+    if to == "spacy":
         doc.user_data |= {ORIGIN_KEY: record.origin.to_json(), LANGUAGE_KEY: doc.lang_}
         return doc.to_bytes(exclude=["tensor"])
-    if to == Format.JSONL:
+    if to == "jsonl":
         described = [tree.to_json() for tree in trees]
         return json_line({**record.origin.to_json(), "text": doc.text, "trees": described})
     return "".join(f"{tree.brackets(functions=functions)}\n" for tree in trees)
@@ -66,7 +55,7 @@ def parse_corpus(
     output: Path | None,
     tally: Tally,
     *,
-    to: Format = Format.TREES,
+    to: Format = "trees",
     shard_size: int | None = None,
     restart: bool = False,
     settings: Mapping[str, Any] | None = None,
@@ -87,22 +76,22 @@ def parse_corpus(
         if shard_size:
             raise NpcError("--ray and --shard-size write a folder. Name it with --output.")
         with workers:
-            _write(finish(each.data for each in _counted(new, tally)), output, to)
+            write_parts(finish(each.data for each in _counted(new, tally)), output, to)
         return
     _require_room(output, bool(shard_size))
-    settings = {**_settings_of(workers.job), "the output's format": to.value, **(settings or {})}
+    settings = {**_settings_of(workers.job), "the output's format": to, **(settings or {})}
     with _progress_of(output, settings, restart) as progress:
         with workers:
             shards = chain(progress.resume(records, tally), map(progress.save, new))
             for shard in _counted(shards, tally):
                 progress.is_worth_keeping |= shard.records > len(shard.failures)
         if not shard_size:
-            _write(finish(each.data for each in progress.shards()), output, to)
+            write_parts(finish(each.data for each in progress.shards()), output, to)
             return
         with files.replacing_folder(output) as folder:
-            suffix = f".{to.value}{'.gz' * (output.suffix == '.gz')}"
+            suffix = f".{to}{'.gz' * (output.suffix == '.gz')}"
             for number, group in enumerate(_groups(progress.shards(), shard_size)):
-                _write(group, folder / f"part-{number:06}{suffix}", to)
+                write_parts(group, folder / f"part-{number:06}{suffix}", to)
             _require_room(output, True)  # hours may have passed
 
 
@@ -119,14 +108,14 @@ class _Shard(NamedTuple):
 def _shard(batch: Sequence[Record], outcomes: Sequence[Outcome], to: Format) -> _Shard:
     pairs = list(zip(batch, outcomes))
     failures = [f"{record.place}: {each.error}" for record, each in pairs if each.error]
-    if to == Format.SPACY:
+    if to == "spacy":
         from spacy.tokens import Doc
         from spacy.vocab import Vocab
 
         vocab = Vocab()
         data = doc_bin_bytes(Doc(vocab).from_bytes(each.value) for each in outcomes if each.value)
     else:
-        blank = "\n" if to == Format.TREES else ""  # so that lines of input and output pair up
+        blank = "\n" if to == "trees" else ""  # so that lines of input and output pair up
         data = "".join(each.value or blank * record.one_sentence for record, each in pairs).encode()
     return _Shard(data, len(batch), failures, _digest(batch), batch[-1].place)
 
@@ -295,18 +284,13 @@ def _groups(shards: Iterator[_Shard], size: int) -> Iterator[Iterator[bytes]]:
     return map(run_from, shards)
 
 
-def write_docs(docs: Iterable["Doc"], output: Path | None) -> None:
-    """Write Docs as a DocBin. A place that cannot be written is refused before any is made."""
-    _write(map(doc_bin_bytes, [docs]), output, Format.SPACY)
-
-
-def _write(parts: Iterable[bytes], output: Path | None, to: Format) -> None:
+def write_parts(parts: Iterable[bytes], output: Path | None, to: Format) -> None:
     """Write pieces of text, or DocBins, as one file."""
-    if to == Format.SPACY and files.is_standard(output) and sys.stdout.isatty():
+    if to == "spacy" and files.is_standard(output) and sys.stdout.isatty():
         raise NpcError("A .spacy file is binary. Name it with --output.")
     is_live = files.is_stream(output)
     with files.open_binary_output(output) as stream:
-        for part in [_merged(parts)] if to == Format.SPACY else parts:
+        for part in [_merged(parts)] if to == "spacy" else parts:
             stream.write(part)
             if is_live:
                 stream.flush()

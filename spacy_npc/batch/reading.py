@@ -7,10 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import Enum
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from spacy_npc.batch import text as plain
 from spacy_npc.batch.conll import conll_sentences
@@ -50,21 +49,7 @@ _INPUT_FILES = FileKind(
 )
 
 
-class InputFormat(str, Enum):
-    """The formats that `--from` can name."""
-
-    TEXT = "text"
-    MARKDOWN = "markdown"
-    JSONL = "jsonl"
-    SPACY = "spacy"
-    TREES = "trees"
-    CSV = "csv"
-    TSV = "tsv"
-    CONLLU = "conllu"
-
-    @property
-    def kind(self) -> Kind:
-        return Kind.TABLE if self in (self.CSV, self.TSV) else Kind[self.name]
+InputFormat = Literal["text", "markdown", "jsonl", "spacy", "trees", "csv", "tsv", "conllu"]
 
 
 def input_files(
@@ -130,7 +115,7 @@ class Inputs:
 
     def _read(self, file: Path) -> Iterator[Record]:
         """Choose the reader for a file's format, and start it."""
-        kind = self.format.kind if self.format else kind_by_name(file)
+        kind = Kind[self.format.upper()] if self.format else kind_by_name(file)
         if kind is Kind.SPACY:
             return self._docs(file)
         if kind and kind.remedy:

@@ -27,7 +27,7 @@ def combine(
         str | None,
         typer.Option(metavar="1,2", help="A weight for each file, and one for the bundled parser."),
     ] = None,
-    method: options.MethodOption = options.Method.auto,
+    method: options.MethodOption = "auto",
     model: options.ModelOption = None,
     pretrained: options.BundledMember = None,
     lang: options.BundledLang = None,
@@ -53,14 +53,14 @@ def combine(
     from spacy_npc.components.combining import Combination
 
     require_apart(trees, output)
-    as_records = format_by_name(output, {".trees": False, ".jsonl": True}, False, option="")
-    if threshold is not None and method is options.Method.select:
+    as_records = format_by_name(output, ("trees", "jsonl"), option="") == "jsonl"
+    if threshold is not None and method == "select":
         raise NpcError("--method select keeps a whole tree. Leave out --threshold.")
     combination = Combination(
         read_rows(trees, encoding, keep_function_tags=functions),
         list(map(display_name, trees)),
         weights=None if weights is None else _read_weights(weights),
-        method=method.value,
+        method=method,
         model=model,
         pretrained=pretrained,
         lang=lang,

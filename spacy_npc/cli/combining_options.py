@@ -1,19 +1,13 @@
 """Options that `combine`, `tune` and `report` share."""
 
 from collections.abc import Sequence
-from enum import Enum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from spacy_npc.errors import NpcError
 
-
-class Method(str, Enum):
-    auto = "auto"
-    vote = "vote"
-    select = "select"
-
+Method = Literal["auto", "vote", "select"]
 
 MemberFiles = Annotated[
     list[str], typer.Argument(help="Each parser's trees of the same sentences; - is stdin.")

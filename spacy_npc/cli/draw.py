@@ -4,52 +4,34 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from enum import Enum
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
 from spacy_npc.batch.reading import input_files
 from spacy_npc.cli import job_options as options
 from spacy_npc.cli.named_files import name_files
-from spacy_npc.cli.options import Output
+from spacy_npc.cli.options import KeepFunctionTags, KeepTraces, Output
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import STANDARD_STREAM, display_name, open_output, replacing, require_apart
-from spacy_npc.formats import format_by_name
-from spacy_npc.render.drawing import as_shown, to_png
-from spacy_npc.render.galleries import (
-    Figure,
-    ParsedSentence,
-    Section,
-    as_latex,
-    as_page,
-    as_picture,
-    as_text,
-    has_disagreement,
-    marked,
+from spacy_npc.files import (
+    STANDARD_STREAM,
+    display_name,
+    is_standard,
+    open_binary_output,
+    require_apart,
 )
+from spacy_npc.formats import format_by_name
+from spacy_npc.render import galleries
+from spacy_npc.render.drawing import as_shown, to_png
+from spacy_npc.render.galleries import Figure, ParsedSentence, Section, has_disagreement, marked
 
 _RANGE = re.compile(r"\s*([0-9]{1,12})(?:-([0-9]{1,12}))?\s*")
 _COLUMNS_OF_A_FILE = 100
 
 
-class Format(str, Enum):
-    TEXT = "text"
-    SVG = "svg"
-    HTML = "html"
-    PNG = "png"
-    FOREST = "forest"
-    QTREE = "qtree"
-
-
-_SUFFIXES = {f".{each.value}": each for each in (Format.SVG, Format.PNG, Format.HTML)} | {
-    ".htm": Format.HTML,
-    ".tex": Format.FOREST,
-    ".forest": Format.FOREST,
-    ".qtree": Format.QTREE,
-}
+Format = Literal["text", "svg", "html", "png", "forest", "qtree"]
 _UNSURE_BELOW = 0.7
 
 
@@ -64,12 +46,8 @@ def draw(
     ] = None,
     no_root: Annotated[bool, typer.Option("--no-root", help="Leave out TOP.")] = False,
     no_tags: Annotated[bool, typer.Option("--no-tags", help="Leave out the words' tags.")] = False,
-    keep_function_tags: Annotated[
-        bool, typer.Option("--keep-function-tags", help="Show the trees' function tags: NP-SBJ.")
-    ] = False,
-    keep_traces: Annotated[
-        bool, typer.Option("--keep-traces", help="Show a tree file's empty elements.")
-    ] = False,
+    keep_function_tags: KeepFunctionTags = False,
+    keep_traces: KeepTraces = False,
     members: Annotated[
         bool, typer.Option("--members", help="Set a Doc's or a pipeline's members beside its tree.")
     ] = False,
@@ -111,12 +89,7 @@ def draw(
       spacy-npc draw test.trees --sentences 12 --no-tags -o tree.tex
       spacy-npc draw berkeley.trees zpar.trees benepar.trees --differing -o trees.html
     """
-    from spacy_npc.cli.drawn_rows import (
-        holds_docs,
-        sentences_of_input,
-        sentences_of_members,
-        trees_and_members,
-    )
+    from spacy_npc.cli import drawn_rows
 
     files = files or [STANDARD_STREAM]
     to = to or _format_of(output)
@@ -124,7 +97,8 @@ def draw(
     functions_shown = functions or keep_function_tags
     if len(files) > 1 or combined:
         is_text = reading.from_ or reading.lines or reading.tokenized
-        if is_text or pipeline.model or pipeline.pretrained or any(map(holds_docs, files)):
+        has_docs = any(".spacy" in Path(file).suffixes for file in files)
+        if is_text or pipeline.model or pipeline.pretrained or has_docs:
             raise NpcError(
                 "Several files are taken as parsers' trees of the same sentences. To draw Docs or "
                 "to parse text, give one file, folder or quoted glob."
@@ -133,12 +107,14 @@ def draw(
             raise NpcError("Trees are compared without function tags or traces. Give one file.")
         named = name_files([*files, combined] if combined else files)
         require_apart(named.values(), output)
-        parsed = sentences_of_members(named, bool(combined), reading.encoding)
+        parsed = drawn_rows.sentences_of_members(named, bool(combined), reading.encoding)
     else:
         inputs = reading.inputs(input_files(files, output), warn, look_for_trees=True)
         inputs.keep_function_tags, inputs.keep_traces = functions_shown, keep_traces
-        job = pipeline.job(trees_and_members, keep_stored_trees=True, functions=functions)
-        parsed = sentences_of_input(inputs, job)
+        job = pipeline.job(
+            drawn_rows.trees_and_members, keep_stored_trees=True, functions=functions
+        )
+        parsed = drawn_rows.sentences_of_input(inputs, job)
     if not members:
         parsed = (sentence._replace(members=()) for sentence in parsed)
     if unsure_below is None:
@@ -159,35 +135,33 @@ def draw(
     _write([e._replace(figures=list(map(shown, e.figures))) for e in chosen], to, output)
 
 
-def _format_of(output: Path | None) -> Format:
-    is_qtree = str(output).lower().endswith(".qtree.tex")
-    return Format.QTREE if is_qtree else format_by_name(output, _SUFFIXES, Format.TEXT)
+def _format_of(output: Path | None) -> Any:
+    if str(output).lower().endswith(".qtree.tex"):
+        return "qtree"
+    named = format_by_name(output, ("txt", "svg", "png", "html", "tex", "forest", "qtree"))
+    return {"txt": "text", "tex": "forest"}.get(named, named)
 
 
 def _write(sections: list[Section], to: Format, output: Path | None) -> None:
-    to_stdout = output is None or str(output) == STANDARD_STREAM
-    on_screen = to_stdout and sys.stdout.isatty()
-    if to != Format.PNG:
-        with open_output(output) as stream:
-            stream.writelines(_render(sections, to, on_screen))
-        return
-    if on_screen:
+    on_screen = is_standard(output) and sys.stdout.isatty()
+    if to == "png" and on_screen:
         raise NpcError("A terminal cannot show a PNG. Name a file with --output.")
-    image = to_png(as_picture(sections))
-    if output is None or to_stdout:
-        sys.stdout.buffer.write(image)
-        return
-    with replacing(output) as file:
-        file.write_bytes(image)
+    with open_binary_output(output) as stream:
+        if to == "png":
+            stream.write(to_png(galleries.as_picture(sections)))
+        else:
+            stream.writelines(map(str.encode, _render(sections, to, on_screen)))
 
 
 def _render(sections: list[Section], to: Format, on_screen: bool) -> Iterable[str]:
-    if to == Format.TEXT:
+    if to == "text":
         columns = shutil.get_terminal_size().columns if on_screen else _COLUMNS_OF_A_FILE
-        return as_text(sections, columns)
-    if to in (Format.FOREST, Format.QTREE):
-        return [as_latex(sections, "forest" if to == Format.FOREST else "qtree")]
-    return as_page(sections) if to == Format.HTML else [as_picture(sections).svg() + "\n"]
+        return galleries.as_text(sections, columns)
+    if to in ("forest", "qtree"):
+        return [galleries.as_latex(sections, to)]
+    if to == "html":
+        return galleries.as_page(sections)
+    return [galleries.as_picture(sections).svg() + "\n"]
 
 
 def _read_ranges(text: str) -> list[range]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import count
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spacy_npc.batch.job import Job
@@ -60,10 +59,6 @@ def sentences_of_input(inputs: Inputs, job: Job) -> Iterator[ParsedSentence]:
         if outcome.error:
             warn(f"{record.place}: {outcome.error}")
         yield from (ParsedSentence(next(numbers), *sentence) for sentence in outcome.value or ())
-
-
-def holds_docs(argument: str) -> bool:
-    return ".spacy" in Path(argument).suffixes
 
 
 def trees_and_members(_: Record, doc: "Doc") -> list[tuple[Tree, _Members]]:

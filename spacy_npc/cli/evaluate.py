@@ -2,21 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from spacy_npc.cli.options import Encoding, Output
-from spacy_npc.files import STANDARD_STREAM, display_name, require_apart, write_text
+from spacy_npc.files import display_name, require_apart, write_text
 from spacy_npc.formats import wants_json
+from spacy_npc.render.pages import Table
 from spacy_npc.scoring.evalb import read_params, score_files
-from spacy_npc.scoring.reports import (
-    format_evalb,
-    format_functions,
-    format_table,
-    score_output,
-    versioned_summary,
-)
+from spacy_npc.scoring.reports import format_evalb, format_table, score_output, summarise
 from spacy_npc.trees.parallel import ParserOutput, require_one_stream
 
 
@@ -44,15 +39,19 @@ def evaluate(
     if params is None:
         outputs = (ParserOutput.of_file(path, encoding, True) for path in (gold, predicted))
         summary = score_output(*outputs)
-        short = summary["cutoff"]
-        text = format_table({"All": summary, f"<= {short['length']} words": short})
+        text = format_table(summary)
         if "functions" in summary:
-            text += "\n" + format_functions(summary["functions"])
+            text += "\n" + _function_table(summary["functions"]).text()
     else:
         settings = read_params(params)
         outcomes = score_files(gold, predicted, settings, encoding=encoding)
-        summary = versioned_summary(outcomes, display_name(gold), settings.cutoff_len)
-        text = format_evalb(outcomes, settings.cutoff_len)
-    if as_json:
-        text = json.dumps(summary, indent=2) + "\n"
-    write_text(output or STANDARD_STREAM, text)
+        summary = summarise(outcomes, display_name(gold), settings.cutoff_len)
+        text = format_evalb(outcomes, summary)
+    write_text(output, json.dumps(summary, indent=2) + "\n" if as_json else text)
+
+
+def _function_table(scores: dict[str, Any]) -> Table:
+    keys, by_tag = ("gold", "recall", "precision", "f1"), {"All": scores, **scores["tags"]}
+    rows = [[name, *map(own.get, keys)] for name, own in by_tag.items()]
+    header, note = ["", *map(str.capitalize, keys)], f"Exact match: {scores['exact_match']:.2f}"
+    return Table("Function tags, on rightly bracketed phrases", header, rows, note)

@@ -1,25 +1,17 @@
 """`spacy-npc extract`"""
 
-from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
-from spacy_npc.batch.outputs import (
-    Row,
-    TableFormat,
-    Tally,
-    table_format,
-    table_lines,
-    with_fields,
-    write_lines,
-)
+from spacy_npc.batch.corpus import numbered_in_files
+from spacy_npc.batch.outputs import Row, TableFormat, Tally, table_lines, with_fields, write_lines
 from spacy_npc.batch.reading import input_files
 from spacy_npc.batch.records import Origin, Record, json_line
 from spacy_npc.cli import job_options as options
 from spacy_npc.cli.options import Output
 from spacy_npc.errors import NpcError
+from spacy_npc.formats import format_by_name
 from spacy_npc.trees.functions import functions_of
-from spacy_npc.trees.tree import Tree
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
@@ -28,9 +20,6 @@ _COLUMNS = (
     *("sentence", "subject", "modal", "negation", "verb", "particle", "objects", "predicate"),
     *("complements", "prepositional", "adverbials", "is_negated", "is_passive", "text"),
 )
-
-# The propositions of each sentence of a record.
-_Found = list[list[dict[str, Any]]]
 
 
 @options.grouped
@@ -53,14 +42,19 @@ def extract(
     """
     if parsing.lang not in (None, "en"):
         raise NpcError("Propositions are found by rules for English. Leave out --lang.")
-    to, found = table_format(to, output), input_files(files, output)
+    to, found = to or format_by_name(output, get_args(TableFormat)), input_files(files, output)
     with (
         Tally(output) as tally,
         parsing.workers(propositions_of, keep_stored_trees=True, functions=True) as workers,
     ):
         inputs = reading.inputs(found, tally.skip, look_for_trees=True, keep_function_tags=True)
-        numbered = _numbered(tally.counted(workers.run(inputs)))
-        if to == TableFormat.JSONL:
+        numbered = (
+            (record.origin, {"sentence": number, **each})
+            for record, sentences in numbered_in_files(tally.counted(workers.run(inputs)))
+            for number, propositions in sentences
+            for each in propositions
+        )
+        if to == "jsonl":
             write_lines((json_line(origin.to_json() | data) for origin, data in numbered), output)
         else:
             rows = ((_row(origin, data), origin.fields) for origin, data in numbered)
@@ -68,8 +62,8 @@ def extract(
             write_lines(table_lines(table, to, output), output)
 
 
-def propositions_of(_: Record, doc: "Doc") -> _Found:
-    """Give a Doc's propositions as plain data, adding function tags if its trees have none."""
+def propositions_of(_: Record, doc: "Doc") -> list[list[dict[str, Any]]]:
+    """Give each sentence's propositions as data, adding function tags if the Doc has none."""
     trees = [analysis.best for analysis in getattr(doc._.parse, "analyses", ())]
     if trees and not any(tree.functions or any(functions_of(tree)) for tree in trees):
         doc = _tagger()(doc)
@@ -85,19 +79,6 @@ def _tagger() -> Any:
     import spacy
 
     return spacy.blank("en").add_pipe("npc_functions")
-
-
-def _numbered(results: Iterable[tuple[Record, _Found]]) -> Iterator[tuple[Origin, dict[str, Any]]]:
-    """Give each proposition the number that its sentence has in its file, as `search` counts."""
-    source, before = None, 0
-    for record, sentences in results:
-        if isinstance(record.content, Tree) or record.number == 1:
-            before = record.number - 1
-        elif record.origin.source != source:
-            before = 0
-        for number, propositions in enumerate(sentences, before + 1):
-            yield from ((record.origin, {"sentence": number, **each}) for each in propositions)
-        source, before = record.origin.source, before + len(sentences)
 
 
 def _row(origin: Origin, data: dict[str, Any]) -> Row:

@@ -1,25 +1,28 @@
 """`spacy-npc measure`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 import typer
 
-from spacy_npc.batch.measuring import By, Measurer
-from spacy_npc.batch.outputs import Tally, table_format, table_lines, write_lines
+from spacy_npc.batch.measuring import Measurer
+from spacy_npc.batch.outputs import TableFormat, Tally, table_lines, write_lines
 from spacy_npc.batch.reading import input_files
 from spacy_npc.cli import job_options as options
 from spacy_npc.cli.options import Output
 from spacy_npc.errors import NpcError
+from spacy_npc.formats import format_by_name
 from spacy_npc.queries.complexity import COUNTS, PATTERNS
 from spacy_npc.queries.patterns.pattern_files import read_patterns
+
+_By = Literal["file", "record", "sentence", "word"]
 
 
 @options.grouped
 def measure(
     files: options.Files = None,
     *,
-    by: Annotated[By | None, typer.Option(help="What each row is for. Default: file.")] = None,
+    by: Annotated[_By | None, typer.Option(help="What each row is for. Default: file.")] = None,
     listed: Annotated[
         list[str] | None,
         typer.Option("--list", metavar="COUNT", help="List the text behind a count, such as DC."),
@@ -56,11 +59,11 @@ def measure(
                 f"{patterns}: {unknown[0]!r} is none of {', '.join(PATTERNS)}. Rename it, or count "
                 "it with `spacy-npc search --patterns`."
             )
-    to = table_format(to, output)
+    to = to or format_by_name(output, get_args(TableFormat))
     with (
-        Tally(output, prints_as_it_goes=bool(listed) or by in (By.SENTENCE, By.WORD)) as tally,
+        Tally(output, prints_as_it_goes=bool(listed) or by in ("sentence", "word")) as tally,
         parsing.corpus(reading.inputs(found, tally.skip), tally) as corpus,
     ):
         measurer = Measurer(corpus, defined)
-        rows = measurer.listing(listed) if listed else measurer.table(by)
+        rows = measurer.listing(listed) if listed else getattr(measurer, f"by_{by or 'file'}")()
         write_lines(table_lines(rows, to, output), output)

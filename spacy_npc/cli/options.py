@@ -26,6 +26,10 @@ Lang = Annotated[
         help=f"The language: {', '.join(bundled_languages())}. Default: {DEFAULT_LANGUAGE}.",
     ),
 ]
+KeepFunctionTags = Annotated[
+    bool, typer.Option("--keep-function-tags", help="In tree files, keep NP-SBJ, not NP.")
+]
+KeepTraces = Annotated[bool, typer.Option("--keep-traces", help="Keep trees' empty elements.")]
 Restart = Annotated[bool, typer.Option("--restart", help="Discard an earlier run's work.")]
 
 

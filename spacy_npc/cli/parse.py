@@ -1,18 +1,19 @@
 """`spacy-npc parse`"""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from spacy_npc.batch.least_sure import render_for_choosing, worksheet
 from spacy_npc.batch.outputs import Tally
-from spacy_npc.batch.parsing import Format, format_of, parse_corpus, render
+from spacy_npc.batch.parsing import Format, parse_corpus, render
 from spacy_npc.batch.reading import input_files
 from spacy_npc.batch.workers import LOCAL_RAY
 from spacy_npc.cli import job_options as options
 from spacy_npc.cli.options import Output, Restart
 from spacy_npc.errors import NpcError
+from spacy_npc.formats import format_by_name
 
 _RAY_SHARD_SIZE = 100_000
 
@@ -59,10 +60,10 @@ def parse(
       spacy-npc parse corpus/ --least-sure 200 -o to-correct.trees
       spacy-npc parse corpus/ --ray-address auto --n-process 64 --to jsonl -o parsed/
     """
-    found, to = input_files(files, output), to or format_of(output)
+    found, to = input_files(files, output), to or format_by_name(output, get_args(Format))
     if output and any(file.resolve().parent == output.resolve() for file in found):
         raise NpcError(f"{output} is both an input and the output. Write elsewhere.")
-    if least_sure and (to != Format.TREES or shard_size):
+    if least_sure and (to != "trees" or shard_size):
         raise NpcError("--least-sure writes one file of trees. Name it with --output NAME.trees.")
     address = ray_address or (LOCAL_RAY if ray else None)
     if address and not least_sure:

@@ -50,7 +50,7 @@ def report(
     from spacy_npc.render.comparison_page import comparison_page
     from spacy_npc.render.comparison_tables import format_comparison
 
-    format_by_name(output, {".txt": None}, None, option="--html FILE or --json-file FILE")
+    format_by_name(output, ["txt"], option="--html FILE or --json-file FILE")
     targets = [str(path) for path in (html, json_file, output) if path]
     if len(set(targets)) < len(targets):
         raise NpcError("Two of --html, --json-file and --output name one place. Give each its own.")
@@ -73,7 +73,7 @@ def report(
     if html:
         write_text(html, comparison_page(figures))
     if output or STANDARD_STREAM not in targets:
-        write_text(output or STANDARD_STREAM, format_comparison(figures))
+        write_text(output, format_comparison(figures))
 
 
 def _against_gold(

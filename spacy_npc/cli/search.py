@@ -1,8 +1,7 @@
 """`spacy-npc search`"""
 
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, cast
 
 import typer
 
@@ -11,24 +10,14 @@ from spacy_npc.batch.reading import input_files
 from spacy_npc.batch.searching import Patterns, Search, label_with_functions
 from spacy_npc.bundled import DEFAULT_LANGUAGE, bundled_folder
 from spacy_npc.cli import job_options as options
-from spacy_npc.cli.options import Output
+from spacy_npc.cli.options import KeepFunctionTags, KeepTraces, Output
 from spacy_npc.errors import NpcError
 from spacy_npc.formats import format_by_name, suffix_of
 from spacy_npc.queries.patterns.pattern_files import read_patterns
 from spacy_npc.queries.patterns.tregex import compile_tregex
 from spacy_npc.trees.heads import load_head_rules
 
-
-class Format(str, Enum):
-    TREES = "trees"
-    TEXT = "text"
-    JSONL = "jsonl"
-    CSV = "csv"
-    TSV = "tsv"
-
-
-_SUFFIXES = {f".{each.value}": each for each in Format if each != Format.TEXT}
-_SUFFIXES[".ndjson"] = Format.JSONL
+Format = Literal["trees", "text", "jsonl", "csv", "tsv"]
 
 
 @options.grouped
@@ -46,12 +35,8 @@ def search(
     ] = None,
     *,
     reading: options.Reading,
-    keep_function_tags: Annotated[
-        bool, typer.Option("--keep-function-tags", help="In tree files, keep NP-SBJ, not NP.")
-    ] = False,
-    keep_traces: Annotated[
-        bool, typer.Option("--keep-traces", help="In tree files, keep empty elements.")
-    ] = False,
+    keep_function_tags: KeepFunctionTags = False,
+    keep_traces: KeepTraces = False,
     head_rules: Annotated[
         str | None,
         typer.Option(metavar="NAME|FILE", help="For <#. Default: those of the trees' language."),
@@ -87,10 +72,10 @@ def search(
     if pattern is not None and (tregex is not None or patterns):
         files = [pattern, *(files or ())]
     found = input_files(files, output, beside=patterns)
-    to = to or format_by_name(output, _SUFFIXES, Format.TREES)
-    if by_record and to in (Format.TREES, Format.TEXT):
-        to = Format.CSV
-    is_table = to in (Format.CSV, Format.TSV)
+    to = to or format_by_name(output, ("trees", "jsonl", "csv", "tsv"))
+    if by_record and to in ("trees", "text"):
+        to = "csv"
+    is_table = to in ("csv", "tsv")
     count |= by_record
     rules = load_head_rules(head_rules) if head_rules else None
     tagged = functions or bool(label_with_functions(wanted))
@@ -102,18 +87,18 @@ def search(
         with parsing.corpus(inputs, tally, functions=tagged if can_tag else functions) as corpus:
             corpus.functions_beside = tagged and not keep_function_tags
             finder = Search(corpus, wanted, rules)
-            names_jsonl = to == Format.JSONL and suffix_of(output) in _SUFFIXES
+            names_jsonl = to == "jsonl" and suffix_of(output) in (".jsonl", ".ndjson")
             if is_table or by_record or (count and names_jsonl):
                 rows = finder.count_table(by_record) if count else finder.match_table()
-                lines = table_lines(rows, TableFormat(to.value), output)
+                lines = table_lines(rows, cast(TableFormat, to), output)
             elif count:
                 lines = finder.total_lines()
-            elif to == Format.JSONL:
+            elif to == "jsonl":
                 lines = (
                     each.json_line(functions=shown) for each in finder.matches(with_names=True)
                 )
             else:
-                how = {"as_text": to == Format.TEXT, "with_source": with_source, "functions": shown}
+                how = {"as_text": to == "text", "with_source": with_source, "functions": shown}
                 lines = (each.line(**how) for each in finder.matches())
             write_lines(lines, output)
 

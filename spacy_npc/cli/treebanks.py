@@ -6,19 +6,20 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from spacy_npc.batch.parsing import Format, format_of, write_docs
-from spacy_npc.cli.options import Encoding, Output, unquoted
+from spacy_npc.batch.parsing import Format, write_parts
+from spacy_npc.batch.records import doc_bin_bytes
+from spacy_npc.cli.options import Encoding, KeepFunctionTags, Output, unquoted
 from spacy_npc.corpora import repairs
 from spacy_npc.corpora.corpus import part_path
 from spacy_npc.corpora.inspection import compare_schemes, find_splits, inspect_splits
 from spacy_npc.corpora.treebanks import TreebankReader, tree_line, treebank_files
 from spacy_npc.errors import NpcError
-from spacy_npc.files import STANDARD_STREAM, display_name, open_output, require_apart, write_text
-from spacy_npc.formats import wants_json
+from spacy_npc.files import display_name, open_output, require_apart, write_text
+from spacy_npc.formats import format_by_name, wants_json
 from spacy_npc.render.inspection_tables import format_inspection, format_schemes
 from spacy_npc.trees.tree import Tree
 
@@ -38,9 +39,7 @@ def convert(
     to: Annotated[
         Format | None, typer.Option(help="The format. Default: by the output's suffix, else trees.")
     ] = None,
-    keep_function_tags: Annotated[
-        bool, typer.Option("--keep-function-tags", help="Keep NP-SBJ rather than NP.")
-    ] = False,
+    keep_function_tags: KeepFunctionTags = False,
     delete_tag: Annotated[
         list[str] | None, typer.Option(help="Also delete words with this tag. Repeatable.")
     ] = None,
@@ -74,12 +73,12 @@ def convert(
     trees, counts = chain([first], trees), Counter[str]()
     if repair:
         trees = (repairs.repair(tree, counts) for tree in trees)
-    to = to or format_of(output)
-    if to == Format.SPACY:
-        write_docs(_as_docs(trees, sentences_per_doc), output)
+    to = to or format_by_name(output, get_args(Format))
+    if to == "spacy":
+        write_parts(map(doc_bin_bytes, [_as_docs(trees, sentences_per_doc)]), output, to)
     else:
         with open_output(output) as stream:
-            stream.writelines(map(_json_line if to == Format.JSONL else tree_line, trees))
+            stream.writelines(map(_json_line if to == "jsonl" else tree_line, trees))
     reader.warn_of_skipped()
     if repair:
         print(repairs.format_counts(counts), file=sys.stderr)
@@ -115,9 +114,7 @@ def inspect(
         bool,
         typer.Option("--compare", help="List the rules and tags in which the treebanks differ."),
     ] = False,
-    keep_function_tags: Annotated[
-        bool, typer.Option("--keep-function-tags", help="Count NP-SBJ apart from NP.")
-    ] = False,
+    keep_function_tags: KeepFunctionTags = False,
     encoding: Encoding = None,
     output: Output = None,
 ) -> None:
@@ -144,7 +141,7 @@ def inspect(
         first = next(iter(found["broken"]), {"line": None, "cause": "Give bracketed trees."})
         place = f"{first['file']}, line {first['line']}: " if first["line"] else ""
         raise NpcError(f"There is no tree with a word in {names}. {place}{first['cause']}")
-    write_text(output or STANDARD_STREAM, _json(found) if as_json else format_inspection(found))
+    write_text(output, _json(found) if as_json else format_inspection(found))
 
 
 def _compare(paths: list[Path], reader: TreebankReader, as_json: bool, output: Path | None) -> None:
@@ -154,7 +151,7 @@ def _compare(paths: list[Path], reader: TreebankReader, as_json: bool, output: P
     require_apart(list(chain(*files.values())), output)
     found = compare_schemes({name: reader.read(each) for name, each in files.items()})
     text = _json(found) if as_json else format_schemes(found, list(files))
-    write_text(output or STANDARD_STREAM, text)
+    write_text(output, text)
 
 
 def _json(found: dict[str, Any]) -> str:

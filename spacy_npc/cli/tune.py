@@ -26,7 +26,7 @@ _STEEPNESS = 5
 def tune(
     gold: Annotated[str, typer.Argument(help="Gold trees that no member was trained on.")],
     trees: options.MemberFiles,
-    method: options.MethodOption = options.Method.auto,
+    method: options.MethodOption = "auto",
     model: options.ModelOption = None,
     pretrained: options.BundledMember = None,
     lang: options.BundledLang = None,
@@ -44,7 +44,7 @@ def tune(
     from spacy_npc.combiner import tuning
     from spacy_npc.components.combining import Combination
 
-    if method is options.Method.select:
+    if method == "select":
         raise NpcError("Selection is not tuned. Use --method vote, and give select its weights.")
     require_apart([gold, *trees], output)
     as_json = wants_json(output, as_json)
@@ -59,7 +59,7 @@ def tune(
     combination = Combination(
         (row[1:] for row in table if row[0]),
         list(map(display_name, trees)),
-        method=method.value,
+        method=method,
         model=model,
         pretrained=pretrained,
         lang=lang,
@@ -81,7 +81,7 @@ def tune(
     else:
         tuned = tuning.tune(golds, own)
     settings = {
-        "method": None if model else method.value,
+        "method": None if model else method,
         "model": model,
         "pretrained": pretrained,
         "lang": lang,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from spacy_npc.render import comparison_tables as tables
+from spacy_npc.render.comparison_tables import band_name, summary, tables
 from spacy_npc.render.pages import PAGE_FOOT, markup, page_head
 from spacy_npc.scoring.comparison import Report
 
@@ -31,22 +31,17 @@ Series = Mapping[str, Sequence[float | None]]
 
 def comparison_page(report: Report) -> str:
     """Write a report as one HTML page, with its tables and plots."""
-    if tables.has_gold(report):
-        title, last = "Members and combinations against gold", tables.mistake_tables(report)
-        first = [
-            tables.scores_table(report).html(),
-            _differences(report) if report["comparisons"] else "",
-            tables.missing_table(report).html(),
-            tables.length_table(report).html(_length_plot(report)),
-            tables.label_table(report).html(_label_plot(report)),
-        ]
-    else:
-        title, first, last = "Members against each other", [], tables.disagreement_tables(report)
-    head = f"{page_head(title, _STYLE)}<p>{tables.summary(report)}.</p>\n"
-    return "".join([head, *first, *(table.html() for table in last if table.rows), PAGE_FOOT])
+    title = "Members and combinations against gold"
+    if "scores" not in report:
+        title = "Members against each other"
+    plots = {"comparisons": _sentence_plots, "by_length": _length_plot, "by_label": _label_plot}
+    parts = (
+        t.html(plots[key](report) if key in plots else "") for key, t in tables(report).items()
+    )
+    return f"{page_head(title, _STYLE)}<p>{summary(report)}.</p>\n{''.join(parts)}{PAGE_FOOT}"
 
 
-def _differences(report: Report) -> str:
+def _sentence_plots(report: Report) -> str:
     plots = (
         scatter_plot(
             report["sentence_f1"][each["against"]],
@@ -58,16 +53,15 @@ def _differences(report: Report) -> str:
         for each in report["comparisons"]
     )
     return (
-        f"{tables.significance_table(report).html()}<h2>F1 of each sentence</h2>\n"
-        '<p class="note">Above the diagonal, the system on the upright axis wins. A larger dot '
-        f"stands for more sentences.</p>\n{''.join(plots)}"
+        '<p class="note">The F1 of each sentence. Above the diagonal, the system on the upright '
+        f"axis wins. A larger dot stands for more sentences.</p>\n{''.join(plots)}"
     )
 
 
 def _length_plot(report: Report) -> str:
     bands = report["by_length"]
     series = {name: [band["f1"][name] for band in bands] for name in report["scores"]}
-    names = [tables.band_name(band) for band in bands]
+    names = [band_name(band) for band in bands]
     return series_plot(names, series, across="Words", up="F1", joined=True)
 
 

@@ -7,157 +7,115 @@ from spacy_npc.render.pages import Table
 from spacy_npc.scoring.comparison import FEWEST_SENTENCES, Report
 
 _SHOWN_CHARACTERS = 60
+_DASH = "A dash: the system never gave that label."
+_WRONG = "Missed and surplus brackets."
 
 
 def format_comparison(report: Report) -> str:
     """Write a report as tables for a terminal."""
-    if has_gold(report):
-        makers = (scores_table, significance_table, missing_table, length_table, label_table)
-        tables = [*(make(report) for make in makers), *mistake_tables(report)]
-    else:
-        tables = disagreement_tables(report)
-    return "\n".join([summary(report) + "\n", *(table.text() for table in tables if table.rows)])
-
-
-def has_gold(report: Report) -> bool:
-    return "scores" in report
+    return "\n".join([summary(report) + "\n", *(each.text() for each in tables(report).values())])
 
 
 def summary(report: Report) -> str:
-    if not has_gold(report):
-        return "{sentences:,} sentences; the members agree on {unanimous_sentences:,}".format(
-            **report
-        )
-    return (
-        f"{report['sentences']:,} sentences, {report['words']:,} words, "
-        f"{report['gold_brackets']:,} gold constituents"
-    )
+    if "scores" in report:
+        line = "{sentences:,} sentences, {words:,} words, {gold_brackets:,} gold constituents"
+    else:
+        line = "{sentences:,} sentences; the members agree on {unanimous_sentences:,}"
+    return line.format(**report)
 
 
-def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
-
-
-def scores_table(report: Report) -> Table:
-    def row(name: str, role: str, scores: dict[str, float]) -> list[str]:
-        figures = (_figure(scores[key]) for key in ("precision", "recall", "f1", "exact_match"))
-        return [name, role, *figures, str(scores["failed"])]
-
-    rows = [
-        row(name, "member" if name in report["members"] else "combination", scores)
-        for name, scores in report["scores"].items()
-    ]
-    return Table(
-        "Scores",
-        ["System", "Role", "Precision", "Recall", "F1", "Exact", "Failed"],
-        [*rows, row("selection", "oracle", report["oracle"])],
-        "The oracle takes the best member's tree for each sentence, knowing the gold one.",
-        name_columns=2,
-    )
-
-
-def significance_table(report: Report) -> Table:
-    rows = [
-        [
-            each["system"],
-            each["against"],
-            f"{each['difference']:+.2f}",
-            "{:+.2f} to {:+.2f}".format(*each["interval"]) if each["interval"] else "-",
-            "-" if each["p_value"] is None else f"{max(each['p_value'], 0.0001):.4f}",
-            *(f"{each[outcome]:,}" for outcome in ("wins", "ties", "losses")),
-        ]
-        for each in report["comparisons"]
-    ]
-    method = (
-        "Two-sided paired bootstrap, {resamples:,} resamples, seed {seed}."
-        if report["sentences"] >= FEWEST_SENTENCES
-        else f"A test of significance needs {FEWEST_SENTENCES} sentences."
-    )
-    return Table(
-        "Differences",
-        ["System", "Against", "F1", "95% interval", "p", "Wins", "Ties", "Losses"],
-        rows,
-        f"{method.format(**report['bootstrap'])} Wins are by sentence F1.",
-        name_columns=2,
-    )
-
-
-def missing_table(report: Report) -> Table:
-    missing = report["missing"]
-    rows = [
-        [f"Recovered by {name}", f"{each['brackets']:,}", _figure(each["percent"]), "missing"]
-        for name, each in missing["recovered"].items()
-    ]
-    first = ["Missing", f"{missing['brackets']:,}", _figure(missing["percent_of_gold"]), "gold"]
-    header = ["", "Constituents", "%", "of"]
-    return Table("Gold constituents that no member proposed", header, [first, *rows])
+def tables(report: Report) -> dict[str, Table]:
+    """Make the tables that have rows, by name."""
+    made = _against_gold(report) if "scores" in report else _against_each_other(report)
+    return {key: table for key, table in made.items() if table.rows}
 
 
 def band_name(band: dict[str, Any]) -> str:
     return f"{band['shortest']}-{band['longest']}" if band["longest"] else f"{band['shortest']}+"
 
 
-def length_table(report: Report) -> Table:
-    rows = [
-        [band_name(band), f"{band['sentences']:,}", *map(_figure, band["f1"].values())]
-        for band in report["by_length"]
+def _against_gold(report: Report) -> dict[str, Table]:
+    systems, missing = list(report["scores"]), report["missing"]
+    scores = [
+        [name, "member" if name in report["members"] else "combination", *own.values()]
+        for name, own in report["scores"].items()
     ]
-    return Table("F1 by sentence length", ["Words", "Sentences", *report["scores"]], rows)
-
-
-def label_table(report: Report) -> Table:
-    rows = [
-        [each["label"], f"{each['gold']:,}"]
-        + [_figure(counts["precision"]) for counts in each["systems"].values()]
+    recovered = [
+        [f"Recovered by {name}", *each.values(), "missing"]
+        for name, each in missing["recovered"].items()
+    ]
+    lengths = [[band_name(e), e["sentences"], *e["f1"].values()] for e in report["by_length"]]
+    labels = [
+        [each["label"], each["gold"], *(own["precision"] for own in each["systems"].values())]
         for each in report["by_label"]
     ]
-    note = "A dash: the system never gave that label."
-    return Table("Precision by label", ["Label", "Gold", *report["scores"]], rows, note)
+    kinds = [[each["kind"], *each["brackets"].values()] for each in report["error_kinds"]]
+    pairs = [[e["gold"], e["predicted"], *e["times"].values()] for e in report["label_confusions"]]
+    worst = [[*_sentence(e), *e["wrong_brackets"].values()] for e in report["worst_sentences"]]
+    return {
+        "scores": Table(
+            "Scores",
+            ["System", "Role", "Precision", "Recall", "F1", "Exact", "Failed"],
+            [*scores, ["selection", "oracle", *report["oracle"].values()]],
+            "The oracle takes the best member's tree for each sentence, knowing the gold one.",
+            name_columns=2,
+        ),
+        "comparisons": _differences(report),
+        "missing": Table(
+            "Gold constituents that no member proposed",
+            ["", "Constituents", "%", "of"],
+            [["Missing", missing["brackets"], missing["percent_of_gold"], "gold"], *recovered],
+        ),
+        "by_length": Table("F1 by sentence length", ["Words", "Sentences", *systems], lengths),
+        "by_label": Table("Precision by label", ["Label", "Gold", *systems], labels, _DASH),
+        "error_kinds": Table("Kinds of error", ["Kind", *systems], kinds, _WRONG),
+        "label_confusions": Table(
+            "Commonest label confusions", ["Gold", "Given", *systems], pairs, name_columns=2
+        ),
+        "worst_sentences": Table(
+            f"Worst sentences of {systems[-1]}", ["Tree", "Text", *systems], worst, _WRONG, 2
+        ),
+    }
 
 
-def _counts(by_system: Mapping[str, int]) -> list[str]:
-    return [f"{count:,}" for count in by_system.values()]
+def _differences(report: Report) -> Table:
+    rows = [
+        [
+            each["system"],
+            each["against"],
+            f"{each['difference']:+.2f}",
+            each["interval"] and "{:+.2f} to {:+.2f}".format(*each["interval"]),
+            each["p_value"] and f"{max(each['p_value'], 0.0001):.4f}",
+            *(each[outcome] for outcome in ("wins", "ties", "losses")),
+        ]
+        for each in report["comparisons"]
+    ]
+    method = "Two-sided paired bootstrap, {resamples:,} resamples, seed {seed}."
+    if report["sentences"] < FEWEST_SENTENCES:
+        method = f"A test of significance needs {FEWEST_SENTENCES} sentences."
+    header = ["System", "Against", "F1", "95% interval", "p", "Wins", "Ties", "Losses"]
+    note = f"{method.format(**report['bootstrap'])} Wins are by sentence F1."
+    return Table("Differences", header, rows, note, name_columns=2)
+
+
+def _against_each_other(report: Report) -> dict[str, Table]:
+    names = list(report["agreement"])
+    agreement = [[name, *map(own.get, names)] for name, own in report["agreement"].items()]
+    labels = [list(each.values()) for each in report["by_label"]]
+    sentences = [[*_sentence(each), each["contested"]] for each in report["most_contested"]]
+    note = "Agreement does not show which member is better. Only gold trees can."
+    unit = "Contested: brackets that some members have and others lack."
+    return {
+        "failed": Table("Members", ["Member", "Failed"], list(report["failed"].items())),
+        "agreement": Table("Agreement, as F1", ["Member", *names], agreement, note),
+        "labels": Table("Disagreement by label", ["Label", "Proposed", "Contested"], labels, unit),
+        "most_contested": Table(
+            "Most contested sentences", ["Tree", "Text", "Contested"], sentences, name_columns=2
+        ),
+    }
 
 
 def _sentence(entry: Mapping[str, Any]) -> list[str]:
     text = entry["text"]
     shown = text if len(text) <= _SHOWN_CHARACTERS else f"{text[: _SHOWN_CHARACTERS - 3]}..."
     return [str(entry["sentence"]), shown]
-
-
-def mistake_tables(report: Report) -> list[Table]:
-    systems = list(report["scores"])
-    kinds = [[each["kind"], *_counts(each["brackets"])] for each in report["error_kinds"]]
-    confusions = [
-        [each["gold"], each["predicted"], *_counts(each["times"])]
-        for each in report["label_confusions"]
-    ]
-    worst = [
-        [*_sentence(each), *_counts(each["wrong_brackets"])] for each in report["worst_sentences"]
-    ]
-    unit = "Missed and surplus brackets."
-    return [
-        Table("Kinds of error", ["Kind", *systems], kinds, unit),
-        Table("Commonest label confusions", ["Gold", "Given", *systems], confusions, "", 2),
-        Table(f"Worst sentences of {systems[-1]}", ["Tree", "Text", *systems], worst, unit, 2),
-    ]
-
-
-def disagreement_tables(report: Report) -> list[Table]:
-    """Make the tables of a report without gold trees, which compares the members themselves."""
-    failures = [[name, f"{count:,}"] for name, count in report["failed"].items()]
-    note = "Agreement does not show which member is better. Only gold trees can."
-    names = list(report["agreement"])
-    agreement = [[a, *(_figure(report["agreement"][a].get(b)) for b in names)] for a in names]
-    labels = [
-        [each["label"], f"{each['proposed']:,}", f"{each['contested']:,}"]
-        for each in report["by_label"]
-    ]
-    sentences = [[*_sentence(each), str(each["contested"])] for each in report["most_contested"]]
-    unit = "Contested: brackets that some members have and others lack."
-    return [
-        Table("Members", ["Member", "Failed"], failures),
-        Table("Agreement, as F1", ["Member", *names], agreement, note),
-        Table("Disagreement by label", ["Label", "Proposed", "Contested"], labels, unit),
-        Table("Most contested sentences", ["Tree", "Text", "Contested"], sentences, "", 2),
-    ]

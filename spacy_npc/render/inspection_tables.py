@@ -46,15 +46,11 @@ def format_schemes(found: dict[str, Any], sources: list[str]) -> str:
     titles = {"rules": "Rules, per 10,000 phrases", "tags": "Tags, per 100 uses of the word"}
     tables = []
     for kind, title in titles.items():
-        rows = [[name, *map(_figure, rates.values())] for name, rates in found[kind].items()]
+        rows = [[name, *rates.values()] for name, rates in found[kind].items()]
         note = "--json lists more." if len(rows) > 2 * _LISTED else ""
         table = Table(title, ["", *sources], rows[: 2 * _LISTED], note)
         tables.append(table.text() if rows else f"{title}: no clear differences\n")
     return "\n".join(tables)
-
-
-def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1f}" if isinstance(value, float) else f"{value:,}"
 
 
 def _place(place: dict[str, Any]) -> str:
@@ -62,18 +58,18 @@ def _place(place: dict[str, Any]) -> str:
 
 
 def _counts(splits: dict[str, Any]) -> str:
-    rows = [[title, *(_figure(s[key]) for s in splits.values())] for key, title in _COUNTS.items()]
+    rows = [[title, *(s[key] for s in splits.values())] for key, title in _COUNTS.items()]
     return Table("Counts", ["", *splits], rows).text()
 
 
 def _lengths(splits: dict[str, Any]) -> str:
     lengths = [split["lengths"] or {"bands": {}} for split in splits.values()]
     rows = [
-        [key.capitalize(), *(_figure(each.get(key)) for each in lengths)]
+        [key.capitalize(), *(each.get(key) for each in lengths)]
         for key in ("mean", "median", "longest")
     ]
     rows += [
-        [f"Trees of {band}", *(_figure(each["bands"].get(band, 0)) for each in lengths)]
+        [f"Trees of {band}", *(each["bands"].get(band, 0) for each in lengths)]
         for band in max((each["bands"] for each in lengths), key=len)
     ]
     longest = max(lengths, key=lambda each: each.get("longest", 0)).get("longest_at")
@@ -84,7 +80,7 @@ def _lengths(splits: dict[str, Any]) -> str:
 def _names(splits: dict[str, Any], kind: str) -> str:
     total = sum((Counter(split[kind]) for split in splits.values()), Counter[str]())
     rows = [
-        [name, *(_figure(split[kind].get(name, 0)) for split in splits.values())]
+        [name, *(split[kind].get(name, 0) for split in splits.values())]
         for name, _ in total.most_common()
     ]
     return Table(f"{kind.capitalize()}: {len(rows):,}", ["", *splits], rows).text()

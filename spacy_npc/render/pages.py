@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import rich.table
 from rich.console import Console, JustifyMethod
@@ -48,12 +48,18 @@ def page_head(title: str, style: str) -> str:
 PAGE_FOOT = "</body>\n</html>\n"
 
 
+def _shown(cell: Any) -> str:
+    if isinstance(cell, int | float):
+        return f"{cell:.2f}" if isinstance(cell, float) else f"{cell:,}"
+    return "-" if cell is None else cell
+
+
 class Table(NamedTuple):
-    """A titled table. The first `name_columns` are aligned left, and the figures right."""
+    """A titled table of text and figures. The first `name_columns` are aligned left."""
 
     title: str
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[Any]]
     note: str = ""
     name_columns: int = 1
 
@@ -63,7 +69,7 @@ class Table(NamedTuple):
             side: JustifyMethod = "left" if column < self.name_columns else "right"
             grid.add_column(Text(printable(name)), justify=side)
         for row in self.rows:
-            grid.add_row(*(Text(printable(cell)) for cell in row))
+            grid.add_row(*(Text(printable(_shown(cell))) for cell in row))
         drawn = Console(width=_NEVER_WRAPPED).render_lines(grid, pad=False)
         lines = ("".join(part.text for part in line).rstrip() for line in drawn)
         return "\n".join([self.title, *lines, *([f"  {self.note}"] if self.note else [])]) + "\n"
@@ -71,9 +77,10 @@ class Table(NamedTuple):
     def html(self, figure: str = "") -> str:
         """Write the table as HTML. `figure` is markup to go between the title and the table."""
 
-        def row(cells: Sequence[str], tag: str) -> str:
+        def row(cells: Sequence[Any], tag: str) -> str:
             openings = [f'<{tag} class="name">'] * self.name_columns + [f"<{tag}>"] * len(cells)
-            inside = "".join(f"{start}{markup(c)}</{tag}>" for start, c in zip(openings, cells))
+            shown = map(markup, map(_shown, cells))
+            inside = "".join(f"{start}{cell}</{tag}>" for start, cell in zip(openings, shown))
             return f"<tr>{inside}</tr>\n"
 
         note = f'<p class="note">{markup(self.note)}</p>\n' if self.note else ""

@@ -7,13 +7,13 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import display_name, read_lines
 from spacy_npc.scoring.brackets import Counts, count_crossing
+from spacy_npc.trees.analysis import join_trees
 from spacy_npc.trees.cleaning import keep_words
 from spacy_npc.trees.reading import read_tree_lines, scan_trees
 from spacy_npc.trees.tree import Bracket, Tree, unescape
@@ -53,41 +53,31 @@ class Params:
 
 def read_params(path: str | Path) -> Params:
     params = Params()
-    known, unknown = 0, []
-    for number, line in enumerate(read_lines(path), 1):
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
-        keyword, *values = line.split()
-        place = f"{display_name(path)}, line {number}"
-        if keyword in _NUMBERS + _LABELS + _PAIRS:
-            _set(params, keyword, values, place)
-            known += 1
-        else:
-            unknown.append(f"{place}: {keyword[:30]!r} is not an EVALB keyword")
-    if unknown and not known:
-        raise NpcError(f"{unknown[0]}. Give --params a file such as EVALB's COLLINS.prm.")
-    if not known:
+    lines = [(number, line.split()) for number, line in enumerate(read_lines(path), 1)]
+    lines = [(number, fields) for number, fields in lines if fields and fields[0][0] != "#"]
+    has_keywords = any(fields[0] in _NUMBERS + _LABELS + _PAIRS for _, fields in lines)
+    if not lines:
         warn(f"{display_name(path)} sets nothing, so roots and punctuation are scored too.")
-    for message in unknown:
-        warn(f"{message}, and is ignored.")
+    for number, (keyword, *values) in lines:
+        place, name = f"{display_name(path)}, line {number}", keyword.lower()
+        unknown = f"{place}: {keyword[:30]!r} is not an EVALB keyword"
+        if keyword in _NUMBERS:
+            if not values or not values[0].removeprefix("-").isdecimal():
+                raise NpcError(f"{place}: {keyword} has no number. Put a whole number after it.")
+            setattr(params, name, int(values[0]))
+        elif keyword in _LABELS and len(values) == 1:
+            getattr(params, name).add(values[0])
+        elif keyword in _PAIRS and len(values) == 2:
+            first, second = map(unescape, values) if keyword == "EQ_WORD" else values
+            getattr(params, name).update([(first, second), (second, first)])
+        elif keyword in _LABELS + _PAIRS:
+            one = "pair" if keyword in _PAIRS else "label"
+            raise NpcError(f"{place}: {keyword} has {len(values)} values. Give one {one} a line.")
+        elif has_keywords:
+            warn(f"{unknown}, and is ignored.")
+        else:
+            raise NpcError(f"{unknown}. Give --params a file such as EVALB's COLLINS.prm.")
     return params
-
-
-def _set(params: Params, keyword: str, values: list[str], place: str) -> None:
-    name = keyword.lower()
-    if keyword in _NUMBERS:
-        if not values or not values[0].removeprefix("-").isdecimal():
-            raise NpcError(f"{place}: {keyword} has no number. Put a whole number after it.")
-        setattr(params, name, int(values[0]))
-    elif keyword in _LABELS:
-        if len(values) != 1:
-            raise NpcError(f"{place}: {keyword} has {len(values)} values. Give one label a line.")
-        getattr(params, name).add(values[0])
-    else:
-        if len(values) != 2:
-            raise NpcError(f"{place}: {keyword} has {len(values)} values. Give one pair a line.")
-        first, second = map(unescape, values) if keyword == "EQ_WORD" else values
-        getattr(params, name).update([(first, second), (second, first)])
 
 
 class Status(IntEnum):
@@ -144,15 +134,8 @@ def score_files(
 
 def _read_line(line: str, name: str, number: int, broken: list[NpcError]) -> Tree:
     """Read everything on a line as one sentence, even if it is several trees."""
-    words: list[str] = []
-    tags: list[str] = []
-    brackets: list[Bracket] = []
-    for tree, _, _ in scan_trees(line, name, on_broken=broken.append, first_line=number):
-        offset = len(words)
-        brackets += [(label, start + offset, end + offset) for label, start, end in tree.brackets]
-        words += tree.words
-        tags += tree.tags
-    return Tree(tuple(words), tuple(tags), tuple(brackets))
+    found = scan_trees(line, name, on_broken=broken.append, first_line=number)
+    return join_trees([each.tree for each in found])
 
 
 def score_sentence(gold: Tree, test: Tree, params: Params) -> Outcome:
@@ -164,7 +147,7 @@ def score_sentence(gold: Tree, test: Tree, params: Params) -> Outcome:
     if not any(test_kept):
         return Outcome(Status.SKIP, length, unscored)
     if sum(gold_kept) != sum(test_kept):
-        _restore_quotes(_quotes(gold, gold_kept, params), _quotes(test, test_kept, params))
+        _restore_quotes(_Quotes(gold, gold_kept, params), _Quotes(test, test_kept, params))
     gold, test = keep_words(gold, gold_kept), keep_words(test, test_kept)
     if len(gold) != len(test):
         cause = f"{len(test)} words remain to be scored, and {len(gold)} in the gold tree"
@@ -184,24 +167,17 @@ def score_sentence(gold: Tree, test: Tree, params: Params) -> Outcome:
     return Outcome(Status.VALID, length, counts)
 
 
-@dataclass
 class _Quotes:
     """A sentence's quote marks: their positions, and how many kept words precede each."""
 
-    kept: list[bool]
-    positions: list[int]
-    offsets: list[int]
+    def __init__(self, tree: Tree, kept: list[bool], params: Params) -> None:
+        leaves, labels = enumerate(zip(tree.words, tree.tags)), params.quote_label
+        self.positions = [at for at, (word, tag) in leaves if word in _QUOTES and tag in labels]
+        self.kept, self.offsets = kept, [sum(kept[:at]) for at in self.positions]
 
     def restore(self, index: int) -> None:
         self.kept[self.positions[index]] = True
         self.offsets[index:] = [offset + 1 for offset in self.offsets[index:]]
-
-
-def _quotes(tree: Tree, kept: list[bool], params: Params) -> _Quotes:
-    before = [0, *accumulate(map(int, kept))]
-    leaves = enumerate(zip(tree.words, tree.tags))
-    positions = [at for at, (word, tag) in leaves if word in _QUOTES and tag in params.quote_label]
-    return _Quotes(kept, positions, [before[at] for at in positions])
 
 
 def _restore_quotes(gold: _Quotes, test: _Quotes) -> None:

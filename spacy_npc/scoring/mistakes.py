@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from spacy_npc.scoring.brackets import UNSCORED_TAGS, scored_brackets
-from spacy_npc.trees.tree import Bracket, Tree
+from spacy_npc.trees.tree import Tree, preorder
 
 KINDS = (
     "PP attachment",
@@ -53,7 +53,8 @@ def find_mistakes(gold: Tree, predicted: Tree) -> Mistakes:
     unpaired += [span for span, labels in labels_at.items() for _ in labels]
     shared = {bracket[1:] for bracket in wanted} & {bracket[1:] for bracket in found}
     tags = tuple(tag for tag in gold.tags if tag not in UNSCORED_TAGS)
-    conjoined, moved = _causes(*(Tree(tags, tags, _in_order(each)) for each in (wanted, found)))
+    scored = (tuple(sorted(each.elements(), key=preorder)) for each in (wanted, found))
+    conjoined, moved = _causes(*(Tree(tags, tags, brackets) for brackets in scored))
     for span in unpaired:
         if span in shared:
             mistakes.kinds["unary"] += 1
@@ -62,10 +63,6 @@ def find_mistakes(gold: Tree, predicted: Tree) -> Mistakes:
                 "coordination" if span in conjoined else moved.get(span[1], "other")
             ] += 1
     return mistakes
-
-
-def _in_order(brackets: Counter[Bracket]) -> tuple[Bracket, ...]:
-    return tuple(sorted(brackets.elements(), key=lambda each: (each[1], -each[2])))
 
 
 def _causes(gold: Tree, predicted: Tree) -> tuple[set[tuple[int, int]], dict[int, str]]:

@@ -1,6 +1,6 @@
 """Present scores as JSON data, as a short table, or in EVALB's layout."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from spacy_npc.errors import NpcError, warn
@@ -10,19 +10,16 @@ from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.parallel import ParserOutput, parallel_rows
 from spacy_npc.trees.tree import Tree
 
-USUAL_CUTOFF = 40
 JSON_VERSION = 1
 
-_MEASURES = {
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "exact_match": "Exact match",
+_SHARED_MEASURES = {
     "average_crossing": "Average crossing",
     "no_crossing": "No crossing",
     "two_or_less_crossing": "2 or less crossing",
     "tag_accuracy": "Tagging accuracy",
 }
+_MEASURES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "exact_match": "Exact match"}
+_MEASURES |= _SHARED_MEASURES
 _EVALB_SUMMARY = {
     "sentences": "Number of sentence",
     "rejected": "Number of Error sentence",
@@ -32,10 +29,7 @@ _EVALB_SUMMARY = {
     "precision": "Bracketing Precision",
     "f1": "Bracketing FMeasure",
     "exact_match": "Complete match",
-    "average_crossing": "Average crossing",
-    "no_crossing": "No crossing",
-    "two_or_less_crossing": "2 or less crossing",
-    "tag_accuracy": "Tagging accuracy",
+    **_SHARED_MEASURES,
 }
 _EVALB_HEADING = """\
   Sent.                        Matched  Bracket   Cross        Correct Tag
@@ -43,27 +37,12 @@ _EVALB_HEADING = """\
 _RULE = "=" * 76
 
 
-def outcomes_of(pairs: Iterable[tuple[Tree, Tree | None]]) -> list[Outcome]:
-    """Score gold and predicted trees the default way, in which every sentence counts."""
-    failure = Tree.flat(())
-    return [
-        Outcome(Status.VALID, len(gold), compare(gold, tree or failure)) for gold, tree in pairs
-    ]
-
-
-def summarise(outcomes: Sequence[Outcome], cutoff: int = USUAL_CUTOFF) -> dict[str, Any]:
+def summarise(outcomes: Sequence[Outcome], gold_name: str, cutoff: int = 40) -> dict[str, Any]:
     """Compute every score, and under `cutoff` the same for sentences of at most that length."""
-    short = [each for each in outcomes if each.length <= cutoff]
-    return {**_scores(outcomes), "cutoff": {"length": cutoff, **_scores(short)}}
-
-
-def versioned_summary(
-    outcomes: Sequence[Outcome], gold_name: str, cutoff: int = USUAL_CUTOFF
-) -> dict[str, Any]:
-    """Summarise the outcomes as `evaluate` stores them, or refuse gold that holds no trees."""
     if not outcomes:
         raise NpcError(f"{gold_name} holds no trees. Give a file or a list of bracketed trees.")
-    return {"version": JSON_VERSION, **summarise(outcomes, cutoff)}
+    short = {"length": cutoff, **_scores([each for each in outcomes if each.length <= cutoff])}
+    return {"version": JSON_VERSION, **_scores(outcomes), "cutoff": short}
 
 
 def score_output(gold: ParserOutput, predicted: ParserOutput) -> dict[str, Any]:
@@ -75,8 +54,11 @@ def score_output(gold: ParserOutput, predicted: ParserOutput) -> dict[str, Any]:
             f"first number {without_gold[0]}. The gold trees come first."
         )
     pairs = [(wanted, found) for wanted, found in rows if wanted]
-    outcomes = outcomes_of((clean(wanted), found and clean(found)) for wanted, found in pairs)
-    summary = versioned_summary(outcomes, gold.name)
+    outcomes = [
+        Outcome(Status.VALID, len(wanted), compare(clean(wanted), clean(found or Tree.flat(()))))
+        for wanted, found in pairs
+    ]
+    summary = summarise(outcomes, gold.name)
     functions = score_functions((wanted, found) for wanted, found in pairs if found)
     if functions["gold"] and functions["predicted"]:
         summary["functions"] = functions
@@ -106,28 +88,16 @@ def _figure(value: float) -> str:
     return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
-def format_table(columns: dict[str, dict[str, Any]]) -> str:
-    """Lay out summaries side by side, each under its title."""
+def format_table(summary: dict[str, Any]) -> str:
+    """Lay out the scores of all sentences beside those of the short ones."""
     names = {"sentences": "Sentences", "failed": "Failed parses", **_MEASURES}
-    rows = [["", *columns]]
-    rows += [
-        [title, *(_figure(c[name]) for c in columns.values())] for name, title in names.items()
-    ]
+    short = summary["cutoff"]
+    rows = [["", "All", f"<= {short['length']} words"]]
+    rows += [[title, _figure(summary[name]), _figure(short[name])] for name, title in names.items()]
     return "".join(f"{row[0]:18}{''.join(f'{cell:>13}' for cell in row[1:])}\n" for row in rows)
 
 
-def format_functions(scores: dict[str, Any]) -> str:
-    lines = [
-        "Function tags, on rightly bracketed phrases",
-        f"{'':12}" + "".join(f"{title:>11}" for title in ("Gold", "Recall", "Precision", "F1")),
-    ]
-    for name, own in [("All", scores), *scores["tags"].items()]:
-        figures = "".join(f"{own[key]:11.2f}" for key in ("recall", "precision", "f1"))
-        lines.append(f"{name:12}{own['gold']:11}{figures}")
-    return "\n".join([*lines, f"{'Exact match':45}{scores['exact_match']:11.2f}", ""])
-
-
-def format_evalb(outcomes: Sequence[Outcome], cutoff: int) -> str:
+def format_evalb(outcomes: Sequence[Outcome], summary: dict[str, Any]) -> str:
     """Write what EVALB prints, so that scripts that read its output can read this."""
     lines = [_EVALB_HEADING, _RULE]
     for number, (status, length, row, _) in enumerate(outcomes, 1):
@@ -144,7 +114,7 @@ def format_evalb(outcomes: Sequence[Outcome], cutoff: int) -> str:
         f"{total.tag_accuracy:6.2f}",
         "=== Summary ===",
     ]
-    summary = summarise(outcomes, cutoff)
+    cutoff = summary["cutoff"]["length"]
     for title, scores in [("All", summary), (f"len<={cutoff}", summary["cutoff"])]:
         lines += ["", f"-- {title} --"]
         lines += [f"{text:26}= {_figure(scores[name]):>6}" for name, text in _EVALB_SUMMARY.items()]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from spacy_npc.batch.outputs import TableFormat, table_lines
+from spacy_npc.batch.outputs import table_lines
 
 pytestmark = pytest.mark.usefixtures("no_pipeline")
 
@@ -78,12 +78,12 @@ def test_counts_are_in_the_format_of_their_name(cli, how):
 @pytest.mark.parametrize("text", ["=1+1", " @a", "Up;=1+1 now", 'Up;"+1', "a\n-b", "a\t=1"])
 @pytest.mark.parametrize("separator", ",;\t")
 def test_no_formula_starts_whatever_the_spreadsheets_separator(text, separator):
-    [line] = table_lines([["id", text]], TableFormat.CSV, None)
+    [line] = table_lines([["id", text]], "csv", None)
     cells = [cell for row in csv.reader(io.StringIO(line), delimiter=separator) for cell in row]
     assert not [cell for cell in cells if cell.strip().startswith(tuple("=+-@"))]
     assert next(csv.reader(io.StringIO(line)))[1].replace("'", "") == text
 
 
 def test_plain_cells_stay_as_they_are():
-    [line] = table_lines([["a; b-c", "-0.5", None, ["é"]]], TableFormat.CSV, None)
+    [line] = table_lines([["a; b-c", "-0.5", None, ["é"]]], "csv", None)
     assert line == '"a; b-c",-0.5,,"[""é""]"\n'
