@@ -15,7 +15,7 @@ from spacy_npc.queries.patterns.nodes import Nodes, TooLargeError
 from spacy_npc.queries.patterns.tregex import Tregex
 from spacy_npc.trees.functions import functions_of, join_functions
 from spacy_npc.trees.heads import HeadRules, rules_for_language
-from spacy_npc.trees.tree import ROOT_INDEX, Child, Tree, format_tree
+from spacy_npc.trees.tree import ROOT_INDEX, ROOT_LABEL, Child, Tree, format_tree
 
 if TYPE_CHECKING:
     from spacy_npc.queries.patterns.tgrep import Pattern
@@ -88,9 +88,7 @@ class Match(NamedTuple):
     def _brackets(self, functions: bool) -> str:
         tree = self.sentence.tree.subtree(self.node)
         tree = join_functions(tree) if functions else tree
-        return (
-            format_tree(tree) if self.node.bracket == ROOT_INDEX else format_tree(tree, root=None)
-        )
+        return format_tree(tree, root=ROOT_LABEL if self.node.bracket == ROOT_INDEX else None)
 
 
 def label_with_functions(patterns: Patterns) -> str | None:
@@ -173,10 +171,8 @@ class Search:
     ) -> Iterator[Match]:
         nodes = Nodes(sentence.tree, self.rules or rules_for_language(sentence.lang))
         for name, pattern in self.patterns.items():
-            if not isinstance(pattern, Tregex):
-                found: dict = dict.fromkeys(pattern.matches(sentence.tree), ())
-            elif with_names and pattern.names:
-                found = pattern.named(nodes)
+            if with_names and isinstance(pattern, Tregex) and pattern.names:
+                found: dict = pattern.named(nodes)
             else:
                 found = dict.fromkeys(pattern.matches(nodes), ())
             yield from (Match(origin, sentence, name, *each) for each in found.items())

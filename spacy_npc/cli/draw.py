@@ -24,8 +24,9 @@ from spacy_npc.files import (
 )
 from spacy_npc.formats import format_by_name
 from spacy_npc.render import galleries
-from spacy_npc.render.drawing import as_shown, to_png
+from spacy_npc.render.drawing import to_png
 from spacy_npc.render.galleries import Figure, ParsedSentence, Section, has_disagreement, marked
+from spacy_npc.trees.functions import as_shown
 
 _RANGE = re.compile(r"\s*([0-9]{1,12})(?:-([0-9]{1,12}))?\s*")
 _COLUMNS_OF_A_FILE = 100

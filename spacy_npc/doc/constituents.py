@@ -13,11 +13,18 @@ from spacy_npc.doc.propositions import Proposition, propositions_within
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.doc.text_tools import TextTools
 from spacy_npc.errors import NpcError
+from spacy_npc.queries.patterns.nodes import Nodes
+from spacy_npc.queries.patterns.tregex import compile_tregex
 from spacy_npc.queries.roles import Roles
 from spacy_npc.queries.roles.conjuncts import find_conjuncts
 from spacy_npc.queries.roles.nodes import Node
 from spacy_npc.trees.analysis import Analysis
-from spacy_npc.trees.functions import functions_of, join_functions, label_matches, split_label
+from spacy_npc.trees.functions import (
+    as_shown,
+    functions_of,
+    label_matches,
+    split_label,
+)
 from spacy_npc.trees.heads import find_heads, rules_for_language
 from spacy_npc.trees.tree import (
     ROOT_INDEX,
@@ -36,7 +43,6 @@ from spacy_npc.trees.tree import (
 if TYPE_CHECKING:
     import nltk
 
-    from spacy_npc.queries.patterns.nodes import Nodes
     from spacy_npc.render.latex import Package
 
 Which = Literal["all", "outermost", "innermost"]
@@ -95,9 +101,7 @@ class TreeView:
         return Roles(self.tree, is_english=self.sentence.doc.lang_ == "en")
 
     @cached_property
-    def nodes(self) -> "Nodes":
-        from spacy_npc.queries.patterns.nodes import Nodes
-
+    def nodes(self) -> Nodes:
         return Nodes(self.tree, rules_for_language(self.sentence.doc.lang_))
 
     @cached_property
@@ -258,16 +262,14 @@ class Constituent(TextTools):
         """
         from spacy_npc.queries.patterns.tgrep import compile_pattern
 
-        matches = set(compile_pattern(pattern).matches(self._view.tree))
-        return [node for node in self.walk() if node._node in matches]
+        found = compile_pattern(pattern).matches(self._view.nodes)
+        return [Constituent(self._view, node) for node in found if self._holds(node)]
 
     def tregex(self, pattern: str) -> list["Constituent"]:
         """Return the nodes from here down that match a Tregex pattern, such as `NP <# NNS`.
 
         The pattern sees the whole tree, including what lies outside this node.
         """
-        from spacy_npc.queries.patterns.tregex import compile_tregex
-
         found = compile_tregex(pattern).matches(self._view.nodes)
         return [Constituent(self._view, node) for node in found if self._holds(node)]
 
@@ -276,8 +278,6 @@ class Constituent(TextTools):
 
         For `VP=verb < NP=object`, each dict has the keys "verb" and "object".
         """
-        from spacy_npc.queries.patterns.tregex import compile_tregex
-
         return [
             {name: Constituent(self._view, node) for name, node in way.items()}
             for match, ways in compile_tregex(pattern).named(self._view.nodes).items()
@@ -430,13 +430,13 @@ class Constituent(TextTools):
         """
         from spacy_npc.render.drawing import to_text
 
-        return to_text(self._shown(tags, functions), root=root and self._is_root)
+        return to_text(self._subtree(functions, tags), root=root and self._is_root)
 
     def to_svg(self, *, root: bool = True, tags: bool = True, functions: bool = False) -> str:
         """Return a drawing as the text of an SVG file. The options are those of `pretty`."""
         from spacy_npc.render.drawing import to_svg
 
-        return to_svg(self._shown(tags, functions), root=root and self._is_root)
+        return to_svg(self._subtree(functions, tags), root=root and self._is_root)
 
     def to_latex(
         self,
@@ -452,19 +452,15 @@ class Constituent(TextTools):
         """
         from spacy_npc.render.latex import to_latex
 
-        return to_latex(self._shown(tags, functions), package=package, root=root and self._is_root)
+        return to_latex(
+            self._subtree(functions, tags), package=package, root=root and self._is_root
+        )
 
     @property
     def _is_root(self) -> bool:
         return self._node.bracket == ROOT_INDEX
 
-    def _subtree(self, functions: bool) -> Tree:
-        tree = self._view.tree.subtree(self._node)
-        return join_functions(tree) if functions else tree
-
-    def _shown(self, tags: bool, functions: bool) -> Tree:
-        from spacy_npc.render.drawing import as_shown
-
+    def _subtree(self, functions: bool, tags: bool = True) -> Tree:
         return as_shown(self._view.tree.subtree(self._node), tags=tags, functions=functions)
 
     def _repr_svg_(self) -> str | None:

@@ -8,17 +8,18 @@ from spacy.tokens import Doc, Span, Token
 from spacy_npc.doc import storage
 from spacy_npc.doc.constituents import (
     Constituent,
-    TreeView,
     Which,
     constituents_at,
     labels_in,
     root_of,
+    smallest_constituent,
 )
 from spacy_npc.doc.propositions import Proposition
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.doc.text_tools import TextTools
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.queries.patterns.nodes import TooLargeError
+from spacy_npc.queries.patterns.tregex import compile_tregex
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.functions import label_matches
 from spacy_npc.trees.tree import Tree
@@ -68,14 +69,10 @@ class SentenceTrees(tuple[Constituent, ...], TextTools):
 
     def tregex(self, pattern: str) -> list[Constituent]:
         """List the nodes that match a Tregex pattern, such as "VP <# VBZ", in all sentences."""
-        from spacy_npc.queries.patterns.tregex import compile_tregex
-
         return self._in_all(Constituent.tregex, compile_tregex(pattern).text)
 
     def tregex_named(self, pattern: str) -> list[dict[str, Constituent]]:
         """List a dict of the named nodes for each match of a pattern such as "VP < NP=object"."""
-        from spacy_npc.queries.patterns.tregex import compile_tregex
-
         return self._in_all(Constituent.tregex_named, compile_tregex(pattern).text)
 
     def _parts(self) -> list[tuple[Sentence, Tree]]:
@@ -185,11 +182,7 @@ def get_span_parse(span: Span) -> Constituent | None:
 
 
 def get_token_parse(token: Token) -> Constituent | None:
-    placed = storage.read_at(token.doc, token.i)
-    if placed is None:
-        return None
-    view = TreeView(*placed)
-    return Constituent(view, view.leaf(placed.sentence.tokens.index(token.i)))
+    return smallest_constituent(token.doc[token.i : token.i + 1])
 
 
 def get_noun_chunks(

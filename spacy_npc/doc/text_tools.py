@@ -10,7 +10,10 @@ from spacy.tokens import Span
 
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError, warn
+from spacy_npc.queries import complexity
 from spacy_npc.queries.noun_chunks import noun_chunks
+from spacy_npc.queries.patterns.nodes import TooLargeError
+from spacy_npc.queries.splitting import Splitter
 from spacy_npc.trees.tree import Tree
 
 
@@ -40,8 +43,6 @@ class TextTools:
             >>> nlp("We stayed at home because it rained.")._.parse.split(max_chars=25)
             [We stayed at home, because it rained.]
         """
-        from spacy_npc.queries.splitting import Splitter
-
         if max_chars is None and max_words is None:
             raise NpcError("`split` needs a limit. Pass `max_chars` or `max_words`, or both.")
         for name, limit in (("max_chars", max_chars), ("max_words", max_words)):
@@ -87,9 +88,6 @@ class TextTools:
             >>> nlp("We stayed at home because it rained.")._.parse.complexity()["C/T"]
             2.0
         """
-        from spacy_npc.queries import complexity
-        from spacy_npc.queries.patterns.nodes import TooLargeError
-
         if by not in (None, "sentence", "word"):
             raise NpcError(f"`by` cannot be {by!r}. Use 'sentence' or 'word', or leave it out.")
         parts = self._parts()

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 from math import isqrt
 from typing import Any, NamedTuple
@@ -13,7 +12,6 @@ from rich.cells import cell_len
 
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.render.pages import markup, printable
-from spacy_npc.trees.functions import join_functions
 from spacy_npc.trees.tree import ROOT_LABEL, Child, Tree
 
 # Both libraries recurse, and NLTK's time grows faster than the tree.
@@ -61,12 +59,6 @@ class Picture(NamedTuple):
             f'font-size="{FONT_SIZE}" text-anchor="middle" fill="{_TEXT_COLOUR}">'
             f'<rect width="100%" height="100%" rx="6" fill="#fff"/>{self.elements}</svg>'
         )
-
-
-def as_shown(tree: Tree, *, tags: bool = True, functions: bool = False) -> Tree:
-    """Prepare a tree for drawing, with or without its tags and function tags."""
-    tree = join_functions(tree) if functions else tree
-    return tree if tags else replace(tree, tags=("",) * len(tree))
 
 
 def to_svg(tree: Tree, *, root: bool = True) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spacy_npc.trees.functions import strip_function_tags
-from spacy_npc.trees.tree import ROOT_LABEL, Tree
+from spacy_npc.trees.tree import Tree
 
 _FOLDER = Path(__file__).parent / "coarse_tags"
 
@@ -31,9 +31,7 @@ def coarse_tags(tree: Tree, lang: str) -> list[str]:
     This runs on all that is parsed, so the tree is read only for the words whose tag depends on it.
     """
     found = list(map(_choices, repeat(lang), tree.tags, tree.words))
-    phrases = [(ROOT_LABEL, 0, len(tree))] * len(tree)  # the smallest one over each word
-    for phrase in tree.brackets:
-        phrases[phrase[1] : phrase[2]] = [phrase] * (phrase[2] - phrase[1])
+    phrases = tree.parents()
     widest = {phrase[1]: phrase for phrase in reversed(tree.brackets)}  # by first word
 
     def holds(rule: _Rule, at: int) -> bool:

@@ -57,6 +57,12 @@ def join_functions(tree: Tree) -> Tree:
     return replace(tree, brackets=tuple(brackets), functions=None)
 
 
+def as_shown(tree: Tree, *, tags: bool = True, functions: bool = False) -> Tree:
+    """Prepare a tree for writing or drawing, with or without its tags and function tags."""
+    tree = join_functions(tree) if functions else tree
+    return tree if tags else replace(tree, tags=("",) * len(tree))
+
+
 def label_matches(wanted: str, label: str, functions: Functions) -> bool:
     """Tell whether `wanted` is the phrase's label, or its category with some of its tags."""
     if wanted == label:

@@ -81,15 +81,12 @@ def _blocks(lines: Iterable[str]) -> Iterator[list[tuple[int, str]]]:
     block: list[tuple[int, str]] = []
     for number, line in enumerate(chain(map(str.strip, lines), [""]), 1):
         is_header = bool(block) and _HEADER.fullmatch(line) and _HEADER.fullmatch(block[0][1])
-        if block and (not line or (is_header and _is_complete(block))):
+        is_complete = is_header and len(block) > 2 * int(block[0][1].split()[0])
+        if block and (not line or is_complete):
             yield block
             block = []
         if line:
             block.append((number, line))
-
-
-def _is_complete(block: list[tuple[int, str]]) -> bool:
-    return len(block) > 2 * int(block[0][1].split()[0])
 
 
 def _read_list(block: list[tuple[int, str]], source: str) -> list[Ranked]:

@@ -89,9 +89,9 @@ class ParserOutput:
     def _put(self, place: str, analysis: Analysis | None) -> int:
         if not analysis:
             return _FAILED
-        trees = list(map(tuple, analysis.nbest))
-        fields = analysis.words, analysis.brackets, analysis.probabilities
-        offset, data = self._file.tell(), marshal.dumps((place, fields, trees, analysis.heads))
+        fields = analysis.words, analysis.brackets, analysis.probabilities, analysis.heads
+        data = marshal.dumps((place, *fields, list(map(tuple, analysis.nbest))))
+        offset = self._file.tell()
         self._file.write(len(data).to_bytes(4, "little") + data)
         return offset
 
@@ -99,11 +99,8 @@ class ParserOutput:
         """Read back the analysis at an offset of the temporary file."""
         self._file.seek(offset)
         size = int.from_bytes(self._file.read(4), "little")
-        place, fields, trees, heads = marshal.loads(self._file.read(size))
-        words, brackets, probabilities = fields
-        analysis = Analysis(
-            words, brackets, probabilities, tuple(map(RankedTree._make, trees)), heads
-        )
+        place, words, brackets, known, heads, trees = marshal.loads(self._file.read(size))
+        analysis = Analysis(words, brackets, known, tuple(map(RankedTree._make, trees)), heads)
         return _Entry(f"{self.name}, {place}", analysis)
 
 
@@ -143,11 +140,11 @@ def require_one_stream(paths: Iterable[str | Path]) -> None:
 
 
 def read_parallel(
-    paths: Sequence[str | Path], *, encoding: str | None = None, keep_function_tags: bool = False
+    paths: Sequence[str | Path], *, encoding: str | None = None
 ) -> list[tuple[Tree | None, ...]]:
     """Read each sentence's cleaned trees, one from each file, or None where its parser failed."""
     require_one_stream(paths)
-    outputs = [ParserOutput.of_file(path, encoding, keep_function_tags) for path in paths]
+    outputs = [ParserOutput.of_file(path, encoding, False) for path in paths]
     return [tuple(each.best if each else None for each in row) for row in parallel_rows(outputs)]
 
 

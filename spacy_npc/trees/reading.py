@@ -101,7 +101,7 @@ def _end_of_remark(text: str, start: int, starts_line: bool, in_sgml: bool) -> i
     """Find the end of a comment, or of text between SGML tags. Anything else is a fault."""
     if starts_line and (block := _BLOCK_COMMENT.match(text, start, start + 100_000)):
         return block.end()
-    end = _find(text, "\n", start)
+    end = found_at if (found_at := text.find("\n", start)) >= 0 else len(text)
     is_comment = _COMMENT.match(text, start)
     if (is_comment and starts_line) or (
         (is_comment or in_sgml) and not _LEAF.search(text, start, end)
@@ -121,11 +121,6 @@ def _next_tree(text: str, start: int) -> int:
     indent = len(before) - len(before.lstrip())
     found = re.compile(rf"\n[^\S\n]{{0,{indent}}}\(").search(text, start)
     return found.start() if found else len(text)
-
-
-def _find(text: str, wanted: str, start: int) -> int:
-    found = text.find(wanted, start)
-    return len(text) if found < 0 else found
 
 
 def _scan_tree(
@@ -215,9 +210,8 @@ def _empty_nodes(nodes: list[tuple[str, bool, int]], has_words: bool) -> Iterato
 
 
 def _starts_new_tree(text: str, position: int, margin_starts_tree: bool) -> bool:
-    if text[position - 1] != "\n":
-        return False
-    return margin_starts_tree or _ROOT_OPENING.match(text, position) is not None
+    is_at_margin = text[position - 1] == "\n"
+    return is_at_margin and (margin_starts_tree or _ROOT_OPENING.match(text, position) is not None)
 
 
 def parse_tree(text: str, *, keep_function_tags: bool = False) -> Tree:
@@ -320,16 +314,9 @@ def tree_runs(lines: Iterable[str], least: int = 0) -> Iterator[tuple[int, str]]
         yield first, "\n".join(held)
 
 
-def read_trees(
-    path: str | Path,
-    *,
-    keep_function_tags: bool = False,
-    encoding: str | None = None,
-    on_broken: Callable[[NpcError], None] | None = None,
-) -> list[Tree]:
+def read_trees(path: str | Path, *, keep_function_tags: bool = False) -> list[Tree]:
     """Read and clean the trees of a file, leaving out those without a word."""
-    text = read_tree_text(path, encoding=encoding)
-    found = scan_trees(text, display_name(path), on_broken=on_broken)
+    found = scan_trees(read_tree_text(path), display_name(path))
     cleaned = (clean(each.tree, keep_function_tags=keep_function_tags) for each in found)
     return [tree for tree in cleaned if tree.words]
 

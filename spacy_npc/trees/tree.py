@@ -96,6 +96,13 @@ class Tree:
             functions=self.functions and self.functions[first:last],
         )
 
+    def parents(self) -> list[Bracket]:
+        """List the smallest phrase over each word, or else the root."""
+        parents = [(ROOT_LABEL, 0, len(self))] * len(self)
+        for bracket in self.brackets:  # the innermost comes last
+            parents[bracket[1] : bracket[2]] = [bracket] * (bracket[2] - bracket[1])
+        return parents
+
     def depth(self) -> int:
         """Count the phrases over the most deeply nested word."""
         changes = [0] * (len(self) + 1)

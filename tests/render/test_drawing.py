@@ -11,11 +11,11 @@ from spacy_npc.render.drawing import (
     MAX_DEPTH,
     MAX_NODES,
     Mark,
-    as_shown,
     to_picture,
     to_svg,
     to_text,
 )
+from spacy_npc.trees.functions import as_shown
 from spacy_npc.trees.reading import parse_tree
 from spacy_npc.trees.tree import Tree
 from tests.strategies import trees

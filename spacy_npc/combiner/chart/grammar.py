@@ -9,22 +9,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from spacy_npc.combiner.cores import Cores, Proposal
-from spacy_npc.trees.tree import ROOT_LABEL, Bracket, Tree
+from spacy_npc.trees.tree import Tree
 
 _LEAST_SHARE = 0.003
 _PLAUSIBLE = 0.05
 
 
-def _parents(tree: Tree) -> list[Bracket]:
-    parents = [(ROOT_LABEL, 0, len(tree))] * len(tree)
-    for bracket in tree.brackets:  # the innermost comes last
-        parents[bracket[1] : bracket[2]] = [bracket] * (bracket[2] - bracket[1])
-    return parents
-
-
 def usual_parents(trees: Sequence[Tree]) -> dict[str, list[str]]:
     """List for each tag the labels of the phrases that it often stands directly under."""
-    pairs = Counter((t, p[0]) for tree in trees for t, p in zip(tree.tags, _parents(tree)))
+    pairs = Counter((t, p[0]) for tree in trees for t, p in zip(tree.tags, tree.parents()))
     totals = Counter(tag for tree in trees for tag in tree.tags)
     usual: dict[str, list[str]] = {}
     for (tag, label), count in sorted(pairs.items()):
@@ -42,7 +35,7 @@ def missing_phrases(
     """Find for each misplaced word the likeliest phrase that would hold it and crosses none."""
     misplaced = [
         (word, tag, parent)
-        for word, (tag, parent) in enumerate(zip(tree.tags, _parents(tree)))
+        for word, (tag, parent) in enumerate(zip(tree.tags, tree.parents()))
         if tag in usual and parent[0] not in usual[tag]
     ]
     # Under a label of another scheme, any word may stand.

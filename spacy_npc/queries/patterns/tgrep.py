@@ -23,7 +23,7 @@ from spacy_npc.queries.patterns.nodes import (
     with_straight_delimiters,
 )
 from spacy_npc.queries.patterns.tregex import compile_tregex
-from spacy_npc.trees.tree import Child, Tree
+from spacy_npc.trees.tree import Child
 
 # NLTK recurses, a few frames for each level.
 MAX_SEARCH_DEPTH = 200
@@ -61,15 +61,17 @@ class Pattern:
     labels: list[Label]
     aliases: dict[str, Label]
 
-    def matches(self, tree: Tree) -> list[Child]:
+    def matches(self, nodes: Nodes) -> list[Child]:
         """List the nodes that match, parents first. A word that matches gives its leaf."""
-        nodes = Nodes(tree)
-        if (depth := tree.depth()) > MAX_SEARCH_DEPTH:
+        if (depth := nodes.tree.depth()) > MAX_SEARCH_DEPTH:
             raise TooLargeError(
                 f"The {nodes.place} is {depth} phrases deep, and TGrep2 patterns can search "
                 f"{MAX_SEARCH_DEPTH}. Use Tregex or `find`, or split the sentence."
             )
-        found = (node for node, twin in enumerate(self._twins(nodes)) if self._holds(twin))
+        try:
+            found = [node for node, twin in enumerate(self._twins(nodes)) if self.predicate(twin)]
+        except (tgrep.TgrepException, TimeoutError) as error:
+            raise _bad_pattern(self.text, str(error)) from None
         return list(dict.fromkeys(map(nodes.constituent, found)))
 
     def _twins(self, nodes: Nodes) -> list[Any]:
@@ -83,12 +85,6 @@ class Pattern:
         for node in reversed(range(len(twins))):
             twins[node] = _Twin(twins[node], [twins[n] for n in each_node(nodes.children[node])])
         return twins
-
-    def _holds(self, node: Any) -> bool:
-        try:
-            return bool(self.predicate(node))
-        except (tgrep.TgrepException, TimeoutError) as error:
-            raise _bad_pattern(self.text, str(error)) from None
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spacy_npc.trees.functions import split_label
@@ -20,29 +21,18 @@ _ITEM = re.compile(r"[a-z]|[ivx]{2,4}|\d\d?")
 _SECOND_ITEMS = {"a": "b", "i": "ii", "1": "2"}
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Node:
     """A phrase or a word. Only a word has `word`, in lower case, and only a phrase `children`."""
 
-    __slots__ = ("bracket", "children", "end", "functions", "label", "parent", "start", "word")
-
-    def __init__(
-        self,
-        label: str,
-        start: int,
-        end: int,
-        parent: "Node | None",
-        word: str = "",
-        bracket: int | None = None,
-        functions: Functions = (),
-    ) -> None:
-        self.label = label
-        self.start = start
-        self.end = end
-        self.parent = parent
-        self.word = word
-        self.bracket = bracket
-        self.functions = functions
-        self.children: list[Node] = []
+    label: str
+    start: int
+    end: int
+    parent: "Node | None"
+    word: str = ""
+    bracket: int | None = None
+    functions: Functions = ()
+    children: list["Node"] = field(default_factory=list)
 
     @property
     def is_verb(self) -> bool:

@@ -19,7 +19,7 @@ def tregex(pattern, tree=TREE):
 
 
 def tgrep(pattern, tree=TREE):
-    return [node.start for node in compile_pattern(pattern).matches(tree)]
+    return [node.start for node in compile_pattern(pattern).matches(Nodes(tree))]
 
 
 @pytest.mark.parametrize("find", [tregex, tgrep])

@@ -31,7 +31,7 @@ from tests.queries.patterns.test_tregex import TAGGED, TREE
 @pytest.mark.parametrize("tree", [TREE, TAGGED], ids=["beside", "within"])
 def test_both_languages_find_the_same(pattern, tree):
     expected = compile_tregex(pattern).matches(Nodes(tree))
-    assert compile_pattern(pattern).matches(tree) == expected
+    assert compile_pattern(pattern).matches(Nodes(tree)) == expected
     assert expected or tree is TAGGED
 
 
@@ -43,11 +43,11 @@ def test_every_shared_relation_means_the_same_for_words_and_for_equal_subtrees()
         pattern = f"__ {relation} NP|NN|a"
         for tree in trees:
             expected = compile_tregex(pattern).matches(Nodes(tree))
-            assert compile_pattern(pattern).matches(tree) == expected, (pattern, tree)
+            assert compile_pattern(pattern).matches(Nodes(tree)) == expected, (pattern, tree)
 
 
 def test_an_expression_that_names_a_function_tag_still_finds_words():
-    assert len(compile_pattern("/-T/").matches(Tree.flat(["X-TRA", "b"]))) == 1
+    assert len(compile_pattern("/-T/").matches(Nodes(Tree.flat(["X-TRA", "b"])))) == 1
 
 
 @pytest.mark.parametrize("pattern", ["VP <# VBZ", "NP $+ VP", "@NP < PP", "NP ?< PP"])
@@ -69,4 +69,4 @@ def test_what_fuzzing_found(pattern, cause):
 
 def test_a_slow_expression_is_stopped_as_in_tregex():
     with pytest.raises(NpcError, match="was stopped after 1 s"):
-        compile_pattern("/^(a|aa)+$/").matches(Tree.flat(["a" * 80 + "b"]))
+        compile_pattern("/^(a|aa)+$/").matches(Nodes(Tree.flat(["a" * 80 + "b"])))
