@@ -110,22 +110,13 @@ for title, group in _GROUPS.items():
         app.command(name, cls=_Command, short_help=summary, rich_help_panel=title)(command)
 
 
-def _show_version(is_asked: bool) -> None:
-    if is_asked:
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
         print(f"spacy-npc {__version__}")
         raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_show_version, is_eager=True, help="Show the version and exit."
-        ),
-    ] = False,
-) -> None:
-    pass
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -94,7 +94,10 @@ def test_the_limit_is_announced(cli):
         (("one.trees", "--sentences", "3-2"), "not a list of numbers"),
         (("one.trees", "--sentences", "0"), "not a list of numbers"),
         (("one.trees", "--sentences", "9"), "no sentence numbered 9"),
-        (("one.trees", "-o", "tree.pdf"), "does not write .pdf files. End the name in one of .svg"),
+        (
+            ("one.trees", "-o", "tree.pdf"),
+            "does not write .pdf files. End the name in one of .txt, .svg",
+        ),
         (("one.trees", "--model", "any"), "is a tree already"),
         (("one.trees", "docs.spacy"), "give one file"),
         (("one.trees", "--pretrained", "fast"), "Leave out --pretrained"),

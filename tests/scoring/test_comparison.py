@@ -107,7 +107,7 @@ def test_any_trees_give_a_table_and_well_formed_plots(three):
     page = comparison_page(found)
     assert "<b>&" not in page
     plots = [ElementTree.fromstring(svg) for svg in re.findall("<svg.*?</svg>", page)]
-    assert len(plots) == 3
+    assert len(plots) == 2 + bool(found["by_label"])
     for plot in plots:
         _, _, width, height = map(float, plot.get("viewBox").split())
         for dot in plot.iter("circle"):

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spacy_npc.errors import NpcError, NpcWarning
+from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import parse_tree, read_trees, scan_trees
 from spacy_npc.trees.tree import format_tree, is_well_formed
 from tests.strategies import trees
@@ -13,6 +14,10 @@ from tests.strategies import trees
 BARE = "(S (NP (NNS Owls)) (VP (VBP hunt)))"
 CLEAN = f"(TOP {BARE})"
 INDENTED = "( (S\n    (NP-SBJ (NNS Owls) )\n    (VP (VBP hunt) )))\n"
+
+
+def sound_trees(text, errors):
+    return [str(clean(each.tree)) for each in scan_trees(text, on_broken=errors.append)]
 
 
 @pytest.fixture
@@ -104,7 +109,7 @@ def test_an_unclosed_tree_is_an_error_or_is_skipped(read, text, line):
     with pytest.raises(NpcError, match=rf"a\.mrg, line {line}: .*never closed"):
         read(text)
     errors = []
-    assert read(text, on_broken=errors.append) == [CLEAN, CLEAN]
+    assert sound_trees(text, errors) == [CLEAN, CLEAN]
     assert len(errors) == 1
 
 
@@ -190,9 +195,9 @@ def test_corpus_search_comments_are_passed_over(read):
     assert read(f"/*\nquery: (NP* iDoms N)\n*/\n/~*\nOwls hunt.\n*~/\n{CLEAN} ; a note") == [CLEAN]
 
 
-def test_reading_goes_on_among_indented_trees(read):
+def test_reading_goes_on_among_indented_trees():
     errors = []
-    assert read(f"  (S (NP a b)\n    (VB c))\n  {BARE}", on_broken=errors.append) == [CLEAN]
+    assert sound_trees(f"  (S (NP a b)\n    (VB c))\n  {BARE}", errors) == [CLEAN]
     assert "lines 1 to 2" in str(errors[0])
 
 
