@@ -172,16 +172,22 @@ def tiny_benepar(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def transformer(tiny_benepar, tmp_path):
+@pytest.fixture(scope="session")
+def _transformer(tiny_benepar, tmp_path_factory):
     import torch
     import transformers
 
-    folder = shutil.copytree(tiny_benepar, tmp_path / "transformer")
+    folder = shutil.copytree(tiny_benepar, tmp_path_factory.mktemp("models") / "transformer")
     config = transformers.AutoConfig.from_pretrained(folder, num_hidden_layers=2)
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def transformer(_transformer, tmp_path):
+    """The folder of a tiny BERT with random weights, which a test may change."""
+    return shutil.copytree(_transformer, tmp_path / "transformer")
 
 
 @pytest.fixture(scope="module")

@@ -1,43 +1,71 @@
+"""The wheel is whole, and works as in an image: read-only, and for a user who is not root."""
+
 import os
 import shutil
 import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from spacy_npc import __version__
 from tests.conftest import REPOSITORY
 
-EXAMPLE = """
-import spacy, sys
-nlp = spacy.blank("en")
-nlp.add_pipe("npc_combiner")
-print(nlp("The assets are sold. Prices fell.")._.parse[0].find("NP")[0].span)
-print(sys.modules["spacy_npc"].__file__)
-"""
+# Root may write anywhere, so it becomes `nobody`, who may still read the Python under /root.
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+AS_NOBODY += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+PARSE = "import spacy_npc.cli.app as app; print(app.__file__); app.main()"
 
 
-def test_the_wheel_holds_everything_and_parses_outside_the_checkout(tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A folder with the wheel's contents."""
+    source, site = (tmp_path_factory.mktemp(name) for name in ("source", "site"))
     ignored = shutil.ignore_patterns("__pycache__")
-    package = shutil.copytree(REPOSITORY / "spacy_npc", source / "spacy_npc", ignore=ignored)
+    shutil.copytree(REPOSITORY / "spacy_npc", source / "spacy_npc", ignore=ignored)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(REPOSITORY / name, source)
-    files = {file.relative_to(source).as_posix() for file in package.rglob("*") if file.is_file()}
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
     subprocess.run(build, cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next(source.glob(f"dist/*-{__version__}-*.whl"))) as wheel:
-        assert files - set(wheel.namelist()) == set()
         wheel.extractall(site)
-    done = subprocess.run(
-        [sys.executable, "-c", EXAMPLE],
-        cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": str(site)},
-        capture_output=True,
-        text=True,
-    )
-    assert done.stdout.splitlines() == ["The assets", str(site / "spacy_npc/__init__.py")], (
-        done.stderr
-    )
+    return site
+
+
+def test_the_wheel_holds_every_file_of_the_package(site):
+    files = (file for file in (REPOSITORY / "spacy_npc").rglob("*") if file.is_file())
+    names = {file.relative_to(REPOSITORY) for file in files if "__pycache__" not in file.parts}
+    assert [name for name in names if not (site / name).is_file()] == []
+
+
+def can_become_nobody():
+    if os.name != "posix" or os.geteuid() != 0 or not shutil.which("setpriv"):
+        return False
+    return subprocess.run([*AS_NOBODY, "true"]).returncode == 0
+
+
+def test_an_image_built_as_the_manual_says_parses_without_compiling(site, tmp_path):
+    home, cache = tmp_path / "home", tmp_path / "compiled"
+    home.mkdir(), cache.mkdir()
+    places = {"HOME": home, "PYTHONPATH": site, "NUMBA_CACHE_DIR": cache}
+    environment = os.environ | {name: str(path) for name, path in places.items()}
+    how = {"cwd": home, "env": environment, "capture_output": True, "text": True}
+    subprocess.run([sys.executable, "-m", "spacy_npc", "compile"], check=True, **how)
+    for path in (cache, *cache.rglob("*")):
+        path.chmod(0o777)
+    folders = [home, site, *(path for path in site.rglob("*") if path.is_dir())]
+    for folder in folders:
+        folder.chmod(0o555)
+    try:
+        user = AS_NOBODY if can_become_nobody() else []
+        done = subprocess.run(
+            [*user, sys.executable, "-c", PARSE, "parse"], input="Prices fell.", **how
+        )
+    finally:
+        for folder in folders:
+            folder.chmod(0o755)
+    assert done.stderr == "" and "(VBD fell)" in done.stdout
+    assert done.stdout.startswith(str(site))
 
 
 def test_the_bundled_weights_keep_to_their_budgets():

@@ -78,8 +78,8 @@ class Benepar(MemberComponent):
             self._path = locate_model(self.model_name).resolve()
         return self._path
 
-    @property
-    def network(self) -> BeneparModel:
+    def load_network(self) -> BeneparModel:
+        """Return the model, which is loaded at the first call."""
         if self._loaded is None:
             self._loaded = BeneparModel(self.path, self.temperature, self._device)
         return self._loaded
@@ -96,7 +96,7 @@ class Benepar(MemberComponent):
         self.sentences.divide(docs)
 
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
-        network = self.network
+        network = self.load_network()
         return analyse_in_pieces(
             self.name, sentences, self._analyse, lambda each: network.fits(*_as_input(each))
         )
@@ -106,7 +106,7 @@ class Benepar(MemberComponent):
         return analyse_tolerantly(self.name, sentences, batches, self._analyse_batch)
 
     def _analyse_batch(self, batch: Sequence[Sentence]) -> list[Analysis]:
-        return self.network.analyse([_as_input(sentence) for sentence in batch])
+        return self.load_network().analyse([_as_input(sentence) for sentence in batch])
 
     def to_disk(self, path: str | Path, *, exclude: Any = ()) -> None:
         """Copy the model into the folder `path`, so that the saved pipeline stands alone."""
@@ -124,7 +124,7 @@ class Benepar(MemberComponent):
         self._path, self._loaded = Path(path).resolve() / _SAVED_MODEL, None
         if (Path(path) / PART).is_dir():
             self.sentences.from_disk(Path(path) / PART)
-        self.network  # noqa: B018 (a damaged copy should fail the load, not the first Doc)
+        self.load_network()  # a damaged copy should fail the load, not the first Doc
         return self
 
 

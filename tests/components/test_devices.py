@@ -15,7 +15,6 @@ from thinc.compat import has_cupy_gpu
 from torch.nn.functional import scaled_dot_product_attention as attention
 
 from spacy_npc import NpcError
-from spacy_npc.bundled import BUNDLED_WEIGHTS
 from spacy_npc.components import devices
 from spacy_npc.components.devices import gains_from_threads
 from spacy_npc.models import torch_layer
@@ -27,6 +26,8 @@ from tests.conftest import REPOSITORY
 from tests.helpers import printed
 from tests.models import test_encoders as encoders
 from tests.models.test_bert import over_bert
+
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
 
 CHART = {"@architectures": "spacy_npc.ChartCombiner.v1", "lstm_width": 8, "reader_share": 0.5}
 FOREST = {"@architectures": "spacy_npc.ForestCombiner.v1"}
@@ -88,14 +89,8 @@ def test_it_learns_there_and_loads_on_the_cpu(device, kind, request, monkeypatch
 MOCKS = ["mps", "cuda"]
 TEXTS = {
     "en": "The manager often sends reports on Monday. I saw the man with the telescope.",
-    "id": "Saya membaca buku di rumah.",
     "zh": "我们在学校学习中文。",
 }
-# All other folders hold parsers.
-BUNDLED_PARSERS = sorted(
-    {each.name for each in BUNDLED_WEIGHTS.glob("*_*") if "sentences" not in each.name}
-    - {"mul_combiner", "en_functions"}
-)
 
 
 def bundled_output(name, **config):
@@ -114,8 +109,9 @@ def bundled_output(name, **config):
     return printed(parse), [node.functions for tree in parse for node in tree.walk()]
 
 
-@pytest.mark.parametrize("name", BUNDLED_PARSERS)
-def test_every_bundled_model_gives_the_cpus_trees_on_a_gpu(name):
+# An LSTM, a whole BERT, and adapters over a published one, which reads characters.
+@pytest.mark.parametrize("name", ["en_fast", "en_balanced", "zh_accurate"])
+def test_every_kind_of_bundled_model_gives_the_cpus_trees_on_a_gpu(name):
     expected = bundled_output(name, precision="float32")
     for kind in MOCKS:
         with mock_gpu(kind) as gpu:

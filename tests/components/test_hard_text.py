@@ -7,6 +7,7 @@ import pytest
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
+from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
 from spacy_npc import NpcWarning
@@ -20,6 +21,11 @@ def nlp(request):
     config = {"model": str(request.getfixturevalue("tiny_benepar"))} if is_benepar else {}
     nlp.add_pipe(request.param, config=config)
     return nlp
+
+
+def at_stops(nlp, text):
+    """Set the sentences, since our own sentence finder would cut long ones."""
+    return Sentencizer()(nlp.make_doc(text))
 
 
 def shape(doc):
@@ -78,14 +84,14 @@ def test_quotes_and_brackets_are_analysed_alike_however_spelled(nlp):
     "middle", ["owls hunt mice and " * 175, "very " * 450 + "good", f"{'0a1b' * 10} " * 60]
 )
 def test_long_sentences_get_one_whole_tree(nlp, middle):
-    doc = nlp(f"Owls hunt. So {middle.strip()} . Birds sing.")
+    doc = nlp(at_stops(nlp, f"Owls hunt. So {middle.strip()} . Birds sing."))
     assert len(doc._.parse) == 3 and "XX" not in {token.tag_ for token in doc}
     assert_covers(doc)
 
 
 def test_a_sentence_past_the_limit_is_parsed_in_pieces(english):
     with pytest.warns(NpcWarning, match="5100 words.*2 pieces"):
-        doc = english("owls hunt , " * 1700)
+        doc = english(at_stops(english, "owls hunt , " * 1700))
     assert_covers(doc)
 
 

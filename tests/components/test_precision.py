@@ -9,6 +9,8 @@ from spacy_npc import NpcError
 from spacy_npc.kernels.precision import HAS_AVX2
 from tests.helpers import everything, gold_doc
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 TEXT = "The manager often sends reports on Monday. I saw the man with the telescope."
 needs_kernels = pytest.mark.skipif(not HAS_AVX2, reason="without AVX2, everything runs in floats")
 

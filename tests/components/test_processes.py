@@ -1,67 +1,68 @@
-"""What can only be seen in a new interpreter."""
+"""What can only be seen in a new interpreter. One script does it all, since a start is slow."""
 
+import json
 import os
 import subprocess
 import sys
-from textwrap import dedent
 
 import pytest
 
+SCRIPT = """
+import json, multiprocessing, sys
+import spacy
 
-def run(tmp_path, script, *arguments):
-    (tmp_path / "script.py").write_text(dedent(script))
+TEXTS = [f"The {n} owls hunt at night. Prices fell." for n in range(8)]
+
+def agree(method, *members):
+    multiprocessing.set_start_method(method, force=True)
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    for member in members:
+        nlp.add_pipe(member, config={"model": sys.argv[1]})
+    nlp.add_pipe("npc_combiner", config={"pretrained": "fast"})
+    one, two = (
+        [[str(doc._.parse), str(doc._.parses)] for doc in docs]
+        for docs in (nlp.pipe(TEXTS, batch_size=2, n_process=n) for n in (1, 2))
+    )
+    return one == two and len(one) == len(TEXTS)
+
+if __name__ == "__main__":
+    nlp = spacy.blank("en")
+    found = {"modules": sorted(sys.modules)}
+    from spacy_npc import enable_benepar_extensions
+
+    # benepar cannot be imported once our extensions have taken its names.
+    found["benepar first"] = "benepar" in sys.modules
+    nlp.add_pipe("sentencizer")
+    nlp.add_pipe("benepar", config={"model": sys.argv[1]})
+    found["stock"] = nlp("Owls hunt.")[:]._.parse_string
+    if sys.platform == "linux":  # the only place where fork is safe
+        found["fork"] = agree("fork", "npc_benepar", "benepar")
+    found["spawn"] = agree("spawn", "npc_benepar")
+    print(json.dumps(found))
+"""
+
+
+@pytest.fixture(scope="module")
+def found(tiny_benepar, tmp_path_factory):
+    (script := tmp_path_factory.mktemp("processes") / "script.py").write_text(SCRIPT)
     # Two threads, since it is OpenMP's thread pool that a fork breaks.
     environment = {**os.environ, "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
-    command = [sys.executable, "script.py", *map(str, arguments)]
-    done = subprocess.run(
-        command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600
-    )
+    command = [sys.executable, script, tiny_benepar]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
-    return done.stdout.split()
+    return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_two_processes_give_the_same_trees(tmp_path, tiny_benepar, method):
-    if method == "fork" and sys.platform != "linux":
-        pytest.skip("fork is safe only on Linux")
-    script = """
-        import multiprocessing, sys
-        import spacy
-
-        def trees(docs):
-            return [[str(doc._.parse), str(doc._.parses)] for doc in docs]
-
-        if __name__ == "__main__":
-            multiprocessing.set_start_method(sys.argv[1])
-            nlp = spacy.blank("en")
-            nlp.add_pipe("sentencizer")
-            nlp.add_pipe("npc_benepar", config={"model": sys.argv[2]})
-            if sys.argv[1] == "fork":
-                import benepar
-                nlp.add_pipe("benepar", config={"model": sys.argv[2]})
-            nlp.add_pipe("npc_combiner")
-            texts = [f"The {n} owls hunt at night. Prices fell." for n in range(8)]
-            alone = trees(nlp.pipe(texts, batch_size=2))
-            print(alone == trees(nlp.pipe(texts, batch_size=2, n_process=2)), len(alone))
-    """
-    assert run(tmp_path, script, method, tiny_benepar) == ["True", "8"]
+def test_other_pipelines_load_little_of_ours_and_nothing_heavy(found):
+    assert 0 < sum(name.startswith("spacy_npc") for name in found["modules"]) <= 15
+    assert {"numba", "benepar", "transformers", "nltk"}.isdisjoint(found["modules"])
 
 
-def test_other_pipelines_load_nothing_heavy_and_benepar_can_come_later(tmp_path, tiny_benepar):
-    script = """
-        import sys
-        import spacy
+def test_benepar_can_come_later(found):
+    assert found["benepar first"] and found["stock"].startswith("(")
 
-        nlp = spacy.blank("en")
-        heavy = {"numba", "benepar", "transformers", "nltk"}
-        print("spacy_npc" in sys.modules, heavy & {*sys.modules})
-        import spacy_npc
 
-        spacy_npc.enable_benepar_extensions()
-        import benepar
-
-        nlp.add_pipe("sentencizer")
-        nlp.add_pipe("benepar", config={"model": sys.argv[1]})
-        print(nlp("Owls hunt.")[:]._.parse_string[0])
-    """
-    assert run(tmp_path, script, tiny_benepar) == ["True", "set()", "("]
+@pytest.mark.parametrize("method", ["fork", "spawn"] if sys.platform == "linux" else ["spawn"])
+def test_two_processes_give_the_same_trees(found, method):
+    assert found[method]

@@ -9,6 +9,8 @@ from thinc.api import Adam
 
 from tests.components.test_devices import COMBINERS, build, bundled_output, outputs
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 MAKERS = ["array", "asarray", "arange", "cumsum", "concatenate", "full", "repeat", "fromiter"]
 
 

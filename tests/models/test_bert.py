@@ -16,6 +16,8 @@ from spacy_npc.models.pieces import Splitter, without_added_spaces
 from spacy_npc.models.torch_layer import shim_of
 from tests.components.test_parser import GOLD, examples_of, overfit, parse_gold
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 
 def over_bert(folder, **settings):
     encoder = {"@architectures": "spacy_npc.BertEncoder.v1", "name": str(folder)}
@@ -45,13 +47,30 @@ def test_it_computes_what_the_transformers_library_does(kind, tmp_path):
     assert torch.allclose(found, expected, atol=1e-4)
 
 
-@pytest.fixture
-def adapted(transformer, tmp_path):
-    """A parser with adapters, installed as the bundled ones are."""
+def install_adapters(transformer, folder):
+    """Train a parser with adapters, and install it as the bundled ones are."""
     nlp, _ = overfit(over_bert(transformer, adapter_rank=4))
-    nlp.to_disk(tmp_path / "trained")
-    install_component(tmp_path / "trained", tmp_path / "weights")
-    return tmp_path / "weights"
+    nlp.to_disk(folder / "trained")
+    install_component(folder / "trained", folder / "weights")
+    return folder / "weights"
+
+
+@pytest.fixture(scope="module")
+def _installed(_transformer, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("adapted")
+    return install_adapters(shutil.copytree(_transformer, folder / "transformer"), folder)
+
+
+@pytest.fixture
+def transformer(_transformer, _installed):
+    """A fresh copy of the encoder, in the place that the adapters name."""
+    shutil.rmtree(folder := _installed.with_name("transformer"), ignore_errors=True)
+    return shutil.copytree(_transformer, folder)
+
+
+@pytest.fixture
+def adapted(_installed, transformer):
+    return _installed
 
 
 def load(weights):
@@ -112,10 +131,10 @@ def test_a_damaged_file_of_the_encoder_is_named(adapted, transformer, name, is_e
 
 
 def test_a_large_tokenizer_is_fetched_with_the_encoder_and_then_saved(
-    transformer, tmp_path, monkeypatch, request
+    transformer, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("spacy_npc.models.bert_encoder._LARGEST_TOKENIZER", 0)
-    weights = request.getfixturevalue("adapted")
+    weights = install_adapters(transformer, tmp_path)
     assert b"[CLS]" not in (weights / "model").read_bytes()
     load(weights).to_disk(tmp_path / "saved")
     (transformer / "tokenizer.json").write_text("")

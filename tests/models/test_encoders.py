@@ -22,6 +22,8 @@ from spacy_npc.trees.reading import parse_tree
 from tests.components.test_parser import GOLD, MODELS, PARSER, parse_gold
 from tests.helpers import assert_covers, everything
 
+pytestmark = pytest.mark.usefixtures("quick_tokenizers")
+
 TREES = [parse_tree(text) for text in GOLD]
 TOK2VEC = {**DEFAULT_TOK2VEC_MODEL, "width": 16, "depth": 1, "embed_size": 200}
 LISTENER = {"@architectures": "spacy.Tok2VecListener.v1", "width": 16, "upstream": "*"}

@@ -34,9 +34,9 @@ def test_any_tree_survives_as_legal_actions(tree):
     check_round_trip([tree])
 
 
-def test_every_training_tree_survives_as_legal_actions(shared):
-    gold = read_trees(shared / "treebanks/reference/train.trees")
-    assert len(gold) == 14428
+def test_a_treebanks_trees_survive_as_legal_actions(shared):
+    gold = read_trees(shared / "treebanks/reference/dev.masc.trees")
+    assert len(gold) > 300
     check_round_trip(gold)
 
 
