@@ -1,6 +1,6 @@
 """`spacy_npc.combine` and `spacy_npc.evaluate`, for trees that are held in Python or in files."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -57,9 +57,9 @@ def combine(
         >>> print(spacy_npc.combine([a, a, b], method="vote")[0])
         (TOP (S (NP (N Owls)) (V hunt)))
     """
-    if isinstance(members, str | Path) or not members:
+    if not isinstance(members, Collection) or isinstance(members, str | Mapping) or not members:
         raise NpcError("There are no members to combine. Give a list with each parser's trees.")
-    if label_maps and (isinstance(label_maps, Mapping) or len(label_maps) != len(members)):
+    if label_maps and [isinstance(each, Mapping) for each in label_maps] != [True] * len(members):
         raise NpcError(f"Give label_maps as a list of {len(members)} dicts, one for each member.")
     outputs = [_output(each, f"member {n}", functions) for n, each in enumerate(members, 1)]
     combination = Combination(

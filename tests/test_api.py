@@ -54,6 +54,8 @@ def test_function_tags_are_kept_on_request():
         ([[LEFT], ["(S (A a)"]], {}, "member 2, sentence 1: .*never closed"),
         ([[LEFT], [3]], {}, "member 2, sentence 1: 3 is not a tree"),
         ([[LEFT], [LEFT]], {"weights": {0: 3, 1: 1}}, "not a list of weights"),
+        ([[LEFT], [LEFT]], {"weights": 3}, "not a list of weights"),
+        ([[LEFT], [LEFT]], {"label_maps": ["NP", "VP"]}, "a list of 2 dicts"),
         ([[LEFT], None], {}, "member 2 is None"),
         ([nltk.Tree.fromstring(LEFT)], {}, "member 1 is one tree"),
         ([[LEFT], [LEFT]], {"weights": [1]}, "2 members but 1 weights"),

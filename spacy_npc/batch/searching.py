@@ -161,7 +161,7 @@ class Search:
         if cleaned:
             warn(cleaned)
         if tagged:
-            warn(
+            raise NpcError(
                 f"{tagged} asks for a function tag, and no tree has any. Search the text with "
                 "--functions, or what `parse --functions` wrote."
             )

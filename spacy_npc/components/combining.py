@@ -194,7 +194,7 @@ def _known_members(
 def _weighted(members: Sequence[Member], weights: Sequence[float]) -> list[Member]:
     """Give the members these weights. The bundled parser's is by default the least above 0."""
     count = sum(not each.is_added for each in members)
-    if isinstance(weights, Mapping | str):
+    if isinstance(weights, Mapping | str) or not isinstance(weights, Collection):
         raise NpcError(f"{weights!r} is not a list of weights. Give a number for each member.")
     if len(weights) not in (count, len(members)):
         more = ", and if you like one more for the bundled parser" * (count < len(members))

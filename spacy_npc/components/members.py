@@ -23,9 +23,12 @@ _PUBLISHED = {"benepar_en3": 0.931, "benepar_en3_wsj": 0.931, "benepar_en3_large
 def member_of(name: str, component: Any, model: str = "") -> Member:
     """Describe a component by what it carries. `model` names its benepar model, if it has one."""
     published = _PUBLISHED.get(Path(getattr(component, "model_name", model)).name)
+    strength = getattr(component, "strength", published)
+    if strength is not None and not 0 <= strength <= 1:
+        raise NpcError(f"'{name}' has the strength {strength}. Give its F1 from 0 to 1.")
     return Member(
         name,
-        getattr(component, "strength", published),
+        strength,
         is_ours=isinstance(component, ShiftReduceParser),
         is_tuned=getattr(component, "is_tuned", False),
     )

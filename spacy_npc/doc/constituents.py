@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from spacy.glossary import GLOSSARY
-from spacy.tokens import Span, Token
+from spacy.tokens import Doc, Span, Token
 
 from spacy_npc.doc import storage
 from spacy_npc.doc.propositions import Proposition, propositions_within
@@ -533,6 +533,8 @@ def smallest_constituent(span: Span) -> Constituent | None:
         >>> smallest_constituent(nlp("The old owl slept.")[1:3]).span
         The old owl
     """
+    if not isinstance(span, Span | Doc):
+        raise NpcError(f"{span!r} is not a Span. For a token's leaf, read `token._.parse`.")
     around = constituents_around(span)
     return around[-1] if around else None
 

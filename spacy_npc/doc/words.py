@@ -10,7 +10,7 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span, Token
 
 from spacy_npc.doc.sentences import Sentence
-from spacy_npc.errors import warn
+from spacy_npc.errors import NpcError
 from spacy_npc.trees.spelling import plain_spelling
 
 # A word, as the offsets of its first character and of the one after its last.
@@ -195,9 +195,9 @@ def _needs_merging(doc: Doc) -> bool:
     if not all(len(token) == 1 or token.is_space or token.ent_type for token in doc):
         return False
     if _is_tagged(doc) and any(len(run) > _PLAINLY_CHARACTERS for run in _runs(doc)):
-        warn(
-            "An earlier component has tagged single characters, so they are parsed as if they "
-            "were words. Put an npc_parser before it, to find the words first."
+        raise NpcError(
+            "An earlier component has tagged single characters, which are not words. Put an "
+            "npc_parser before it, to find the words first."
         )
     return not _is_tagged(doc)
 

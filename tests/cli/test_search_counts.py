@@ -61,9 +61,9 @@ def test_a_pattern_for_what_reading_removes_is_refused(cli, pattern, remedy):
     assert (code, out, remedy in err) == (1, "", True)
 
 
-def test_trees_without_function_tags_are_named(cli):
+def test_trees_without_function_tags_are_refused(cli):
     code, out, err = cli("search", "NP-SBJ", "--count", stdin=TEA)
-    assert (code, out, "--functions" in err) == (0, "0\n", True)
+    assert (code, out, "--functions" in err) == (1, "", True)
 
 
 def test_a_file_that_was_read_in_part_has_no_counts(cli):

@@ -203,6 +203,9 @@ def test_a_member_weighs_by_the_strength_that_it_carries():
     nlp.get_pipe("left").strength, nlp.get_pipe("right").strength = 0.8, 0.9
     assert [nlp.get_pipe("npc_combiner").weight(name) for name in ("left", "right")] == [0.125, 1]
     assert printed(nlp("a b c")._.parse) == [RIGHT]
+    nlp.get_pipe("left").strength = 80
+    with pytest.raises(NpcError, match="from 0 to 1"):
+        nlp("a b c")
 
 
 @pytest.mark.parametrize(("weights", "expected"), [({}, RIGHT), ({"right": 1}, LEFT)])

@@ -95,6 +95,8 @@ def test_a_unary_chain_keeps_its_order(doc):
 def test_the_smallest_constituent_around_a_span(doc):
     found = [spacy_npc.smallest_constituent(doc[i:j]) for i, j in [(1, 3), (5, 7), (7, 8), (7, 11)]]
     assert [node and node.label for node in found] == ["NP", "S", "NNS", None]
+    with pytest.raises(NpcError, match="not a Span"):
+        spacy_npc.smallest_constituent(doc[1])
 
 
 def test_search(doc):

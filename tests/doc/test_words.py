@@ -2,7 +2,7 @@ import pytest
 import spacy
 from spacy.tokens import Doc, Span
 
-from spacy_npc import NpcWarning
+from spacy_npc import NpcError
 from spacy_npc.doc.words import merge_characters, tokenise
 from spacy_npc.training.readers import example_of
 from spacy_npc.trees.reading import parse_tree
@@ -70,11 +70,11 @@ def test_given_words_are_kept():
         assert merged(Doc(CHINESE.vocab, words=words, spaces=spaces)) == words
 
 
-def test_characters_that_are_already_tagged_are_kept_with_a_warning():
+def test_characters_that_are_already_tagged_are_refused():
     doc = CHINESE("字" * 40)
     doc[0].tag_ = "NN"
-    with pytest.warns(NpcWarning):
-        assert len(merged(doc)) == 40
+    with pytest.raises(NpcError):
+        merged(doc)
 
 
 def test_a_parser_learns_word_boundaries_and_keeps_them_when_saved(transformer, tmp_path):
