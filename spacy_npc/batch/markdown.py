@@ -47,7 +47,7 @@ def markdown_prose(source: str, name: str = "The text", *, by_line: bool = False
     source = _EXTENSIONS.sub(_hidden, source)
     source = source.replace("\0", _HIDDEN).replace("\r", " ")  # the library would rewrite these
     line_starts = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
-    shown, blocks, position = list(_VISIBLE.sub(" ", source)), [], 0
+    shown, blocks, position = list(_VISIBLE.sub(" ", source)), list[tuple[int, int]](), 0
     definitions: dict[str, Any] = {}
     tokens = _parser().parse(source, definitions)
     lead_in_end = None  # of the lead-in, or of its last item so far

@@ -18,6 +18,7 @@ from spacy_npc.queries.patterns.tregex import compile_tregex
 from spacy_npc.trees.heads import load_head_rules
 
 Format = Literal["trees", "text", "jsonl", "csv", "tsv"]
+_NAMED_FORMATS: list[Format] = ["trees", "jsonl", "csv", "tsv"]
 
 
 @options.grouped
@@ -72,7 +73,7 @@ def search(
     if pattern is not None and (tregex is not None or patterns):
         files = [pattern, *(files or ())]
     found = input_files(files, output, beside=patterns)
-    to = to or format_by_name(output, ("trees", "jsonl", "csv", "tsv"))
+    to = to or format_by_name(output, _NAMED_FORMATS)
     if by_record and to in ("trees", "text"):
         to = "csv"
     is_table = to in ("csv", "tsv")

@@ -12,7 +12,7 @@ from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.tree import NO_HEAD, ROOT_LABEL, Bracket, Child, Tree
 
-_BUNDLED = Path(__file__).parent / "head_rules"
+_BUNDLED = {file.stem: file for file in Path(__file__).with_name("head_rules").glob("*.txt")}
 _SEARCHES = ("left", "right", "left-any", "right-any")
 _ANY_PARENT = "*"
 
@@ -93,29 +93,21 @@ class HeadRules:
 
 def load_head_rules(name_or_path: str | Path = DEFAULT_LANGUAGE) -> HeadRules:
     """Load bundled rules by their name, such as "zh", or a file of rules."""
-    if str(name_or_path) in _bundled_names():
-        return _bundled_rules(str(name_or_path))
+    if str(name_or_path) in _BUNDLED:
+        return rules_for_language(str(name_or_path))
     return HeadRules.from_lines(read_lines(name_or_path), str(name_or_path))
 
 
+@cache
 def rules_for_language(lang: str) -> HeadRules:
     """Return the head rules that a language gets by default."""
-    return _bundled_rules(rules_name(lang))
+    name = rules_name(lang)
+    return HeadRules.from_lines(read_lines(_BUNDLED[name]), name)
 
 
 def rules_name(lang: str) -> str:
     """Name a language's own head rules if they are bundled, and else the English ones."""
-    return lang if lang in _bundled_names() else DEFAULT_LANGUAGE
-
-
-@cache
-def _bundled_names() -> frozenset[str]:
-    return frozenset(path.stem for path in _BUNDLED.glob("*.txt"))
-
-
-@cache
-def _bundled_rules(name: str) -> HeadRules:
-    return HeadRules.from_lines(read_lines(_BUNDLED / f"{name}.txt"), name)
+    return lang if lang in _BUNDLED else DEFAULT_LANGUAGE
 
 
 def with_heads_of(tree: Tree, others: Iterable[Analysis]) -> Tree:
