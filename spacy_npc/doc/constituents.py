@@ -245,8 +245,9 @@ class Constituent(TextTools):
         wanted = labels_in(label, *others)
         tagged = [each for each in wanted if split_label(each)[1]]
         for node in self.walk():
+            asked = wanted if split_label(node.label)[0] != node.label else tagged
             if node.label in wanted or (
-                tagged and any(label_matches(each, node.label, node.functions) for each in tagged)
+                asked and any(label_matches(each, node.label, node.functions) for each in asked)
             ):
                 is_nested = bool(found) and node._node.start < found[-1]._node.end
                 if is_nested and which == "innermost":

@@ -9,10 +9,9 @@ from typing import Any, Literal
 from spacy.tokens import Span
 
 from spacy_npc.doc.sentences import Sentence
-from spacy_npc.errors import NpcError, warn
+from spacy_npc.errors import NpcError
 from spacy_npc.queries import complexity
 from spacy_npc.queries.noun_chunks import noun_chunks
-from spacy_npc.queries.patterns.nodes import TooLargeError
 from spacy_npc.queries.splitting import Splitter
 from spacy_npc.trees.tree import Tree
 
@@ -97,13 +96,7 @@ class TextTools:
                 for words, tree in parts
                 for each in complexity.word_scores(tree)
             ]
-        totals = []
-        for words, tree in parts:
-            try:
-                totals.append(complexity.measure_tree(tree, words.doc.lang_))
-            except TooLargeError as error:
-                warn(f"A sentence is not measured. {error}")
-                totals.append(complexity.Totals())
+        totals = [complexity.measure_tree(tree, words.doc.lang_) for words, tree in parts]
         if by == "sentence":
             return [each.cells() for each in totals]
         return sum(totals, complexity.Totals()).cells()

@@ -64,8 +64,8 @@ def as_shown(tree: Tree, *, tags: bool = True, functions: bool = False) -> Tree:
 
 
 def label_matches(wanted: str, label: str, functions: Functions) -> bool:
-    """Tell whether `wanted` is the phrase's label, or its category with some of its tags."""
-    if wanted == label:
+    """Tell whether `wanted` is the phrase's label, or its category with any of its tags."""
+    if wanted in (label, split_label(label)[0]):
         return True
     category, tags = split_label(wanted)
     # An index, as in `NP-SBJ-1`, is matched by the label alone.

@@ -104,6 +104,8 @@ def test_search(doc):
     assert texts(root.search("NP < PP")) == ["The owl in the barn"]
     assert labels(doc._.parse.search("/^VB/")) == ["VBZ", "VB"]
     assert root.search("mice") == [doc[7]._.parse]
+    with pytest.raises(NpcError, match="not a string"):
+        root.search(["NP"])
     assert texts(root.find("VP")[0].search("NP >> S")) == ["mice"]
     assert texts(root.search("@ N /^NN/; NP=a < (@N > =a) !< DT")) == ["mice"]
 

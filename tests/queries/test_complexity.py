@@ -109,7 +109,7 @@ def test_the_columns_for_english_are_left_out_by_name_for_another_language():
     assert (cells["W"], cells["frazier_max"]) == (2, 2.5)
 
 
-def test_a_tree_too_large_for_patterns_is_left_out_with_a_warning(monkeypatch):
+def test_a_tree_too_large_for_patterns_gives_no_partial_counts(monkeypatch):
     monkeypatch.setattr("spacy_npc.queries.patterns.nodes.MAX_NODES", 10)
-    with pytest.warns(NpcWarning, match="She was"):
-        assert gold_doc(COOK, LEFT)._.parse.complexity()["W"] == 2
+    with pytest.raises(NpcError, match="She was"):
+        gold_doc(COOK, LEFT)._.parse.complexity()

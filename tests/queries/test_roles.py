@@ -27,6 +27,12 @@ def roles(node):
     return subject, verb, [each.span.text for each in node.objects]
 
 
+def test_a_phrase_whose_label_holds_tags_is_found_by_its_category():
+    parse = gold_doc(SENT)._.parse
+    assert len(parse.find("NP")) == len(parse.to_spans("NP")) == 4
+    assert parse.find("NP")[0].label == "NP-SBJ"
+
+
 def test_tags_beside_labels_change_neither_label_nor_str():
     tree = beside(SENT)._.parse[0]
     (subject,) = tree.find("NP-SBJ")

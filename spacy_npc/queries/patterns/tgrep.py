@@ -87,11 +87,15 @@ class Pattern:
         return twins
 
 
-@lru_cache(maxsize=256)
 def compile_pattern(pattern: str) -> Pattern:
     """Compile a TGrep2 pattern, or raise an NpcError that says what is wrong with it."""
     if not isinstance(pattern, str):
         raise _bad_pattern(pattern, "it is not a string")
+    return _compile(pattern)
+
+
+@lru_cache(maxsize=256)
+def _compile(pattern: str) -> Pattern:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # NLTK uses pyparsing's old names
