@@ -139,7 +139,7 @@ commands:
       - "python install.py training/repaired/fast/model-best ${vars.weights}/en_fast"
 
   - name: "languages"
-    help: "Train the Chinese and Indonesian parsers, and put them in the package"
+    help: "Train the other languages' parsers, and put them in the package"
     script:
       - 'python -m spacy_npc prepare mctb-zh --source "${vars.source}"'
       - >-
@@ -156,6 +156,24 @@ commands:
         python -m spacy_npc fit indonesian --output training/indonesian
         --workers ${vars.workers} --gpu-id ${vars.gpu_id}
       - "python install.py training/indonesian/model-best ${vars.weights}/id_accurate"
+      # Spanish starts from the Indonesian adapters, and French from the Spanish ones.
+      - 'python -m spacy_npc prepare ancora --source "${vars.source}"'
+      - >-
+        python -m spacy_npc fit spanish --train corpus/ancora/train.trees --augment
+        --steps 300 --set training.optimizer.learn_rate.total_steps=900
+        --output training/spanish --workers ${vars.workers} --gpu-id ${vars.gpu_id}
+      - >-
+        python -m spacy_npc fit spanish --source training/spanish/model-best
+        --train corpus/ancora/train.trees --augment --steps 260 --set system.seed=1
+        --set vars.rate=0.001 --set training.optimizer.learn_rate.warmup_steps=10
+        --output training/spanish-final --workers ${vars.workers} --gpu-id ${vars.gpu_id}
+      - "python install.py training/spanish-final/model-best ${vars.weights}/es_accurate"
+      - 'python -m spacy_npc prepare sequoia --source "${vars.source}"'
+      - >-
+        python -m spacy_npc fit french --train corpus/sequoia/train.trees
+        --train languages/french-dialogue.trees=2 --augment
+        --output training/french --workers ${vars.workers} --gpu-id ${vars.gpu_id}
+      - "python install.py training/french/model-best ${vars.weights}/fr_accurate"
 
   - name: "combiner"
     help: "Train the combiner on our parsers and others', on trees that none of them has seen"

@@ -11,7 +11,7 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.util import registry
+from spacy.util import load_model, registry
 from thinc.api import Model, Optimizer, set_dropout_rate
 
 from spacy_npc import bundled
@@ -231,7 +231,7 @@ class ShiftReduceParser(TrainedComponent):
         A source is a saved parser or pipeline, or a bundled parser's name. It brings its own
         labels, vocabulary, head rules and binarisation. `prune_to` then cuts each feed-forward
         layer of its BERT to so many units, for speed. A fresh parser takes only the encoder's
-        weights from `encoder_source`, which is a saved parser or the code of a bundled language.
+        weights from `encoder_source`, which is a saved pipeline or the code of a bundled language.
         """
         if binarisation not in get_args(Binarisation):
             raise NpcError(f"'{self.name}' has no binarisation {binarisation!r}. Use head or left.")
@@ -240,7 +240,9 @@ class ShiftReduceParser(TrainedComponent):
         if not golds and not is_placeholder(get_examples()):
             raise NpcError(f"No gold trees were found to train '{self.name}' on. {NO_GOLD_TREES}")
         if source is not None:
-            self.from_disk(self._source_folder(source))
+            is_bundled = source in bundled.PARSERS and not Path(source).is_dir()
+            folder = bundled.require_parser(self.lang, source) if is_bundled else Path(source)
+            self.from_disk(folder / self.name if (folder / self.name).is_dir() else folder)
         elif golds and self.pretrained is None:
             self.model, self.model_config = self._configured_model, None
             self._strength, self.whole_pairs = None, False
@@ -250,18 +252,15 @@ class ShiftReduceParser(TrainedComponent):
             sentences = [gold.sentence for gold in golds]
             self.model.initialize(X=ParserInput(sentences), Y=self._actions)
             if encoder_source is not None:
-                other: Any = self.nlp.create_pipe("npc_parser", self.name)
-                take_encoder(self.model, other.from_disk(self._source_folder(encoder_source)).model)
+                take_encoder(self.model, self._other_parser(encoder_source).model)
         if prune_to and golds and self.ensure_weights():
             prune(self.model, [gold.sentence for gold in golds], prune_to)
 
-    def _source_folder(self, source: str) -> Path:
-        folder = Path(source)
-        if not folder.is_dir() and source in bundled.PARSERS:
-            return bundled.require_parser(self.lang, source)
-        if not folder.is_dir() and source in bundled.bundled_languages():
-            return bundled.require_parser(source)
-        return folder / self.name if (folder / self.name).is_dir() else folder
+    def _other_parser(self, source: str) -> Any:
+        if Path(source, "config.cfg").is_file():
+            return load_model(source).get_pipe(self.name)
+        other: Any = self.nlp.create_pipe("npc_parser", self.name)
+        return other.from_disk(bundled.require_parser(source))
 
     def update(
         self,

@@ -93,18 +93,20 @@ def test_adapters_ship_without_their_encoder_which_a_saved_pipeline_holds(
 
 
 def test_a_new_parser_can_start_from_anothers_adapters(adapted, transformer):
+    trained = adapted.with_name("trained")
+
     def started(rank):
         nlp = spacy.blank("en")
         config = {"@architectures": "spacy_npc.ShiftReduceParser.v1"}
         config |= over_bert(transformer, adapter_rank=rank)
         parser = nlp.add_pipe("npc_parser", config={"model": config})
-        parser.initialize(lambda: examples_of(GOLD), encoder_source=str(adapted))
+        parser.initialize(lambda: examples_of(GOLD), encoder_source=str(trained))
         return parser
 
     def adapter(parser):
         return shim_of(parser.model.layers[0].layers[0]).module.bert.layers[0].widen.up
 
-    learned = adapter(load(adapted).get_pipe("npc_parser"))
+    learned = adapter(spacy.load(trained).get_pipe("npc_parser"))
     assert learned.any() and torch.equal(adapter(started(4)), learned)
     with pytest.raises(NpcError, match="another kind of encoder"):
         started(2)

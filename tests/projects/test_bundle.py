@@ -24,7 +24,7 @@ ENCODER = "components.npc_parser.model.encoder"
 
 def write_inputs(recipe):
     sample = (REPOSITORY / "assets/sample/dev.trees").read_text().splitlines(keepends=True)
-    for path in map(Path, re.findall(r"(?:corpus|members)/[\w/-]+/[\w.-]+\.(?:trees|txt)", recipe)):
+    for path in map(Path, re.findall(r"(?:corpus|members|languages)/[\w./-]+\.(?:trees|txt)", recipe)):
         path.parent.mkdir(parents=True, exist_ok=True)
         trees = "".join(sample[-3:]) + TREE
         path.write_text(trees if path.suffix == ".trees" else "The dog slept. Prices fell.\n")
@@ -39,6 +39,8 @@ def write_small_configs(transformer):
         "balanced": tiny,
         "chinese": {**tiny, f"{ENCODER}.boundary_layers": 1},
         "indonesian": tiny,
+        "spanish": tiny,
+        "french": tiny,
         "fast": {},
         "functions": {},
     }
@@ -83,7 +85,7 @@ def test_bundle_makes_every_model_and_a_second_run_changes_none(
     assert run("prepare") == run("prepare", "transformer-vectors")
     assert {each.name for each in weights.iterdir()} == {
         f"en_{name}" for name in (*PARSERS, "functions")
-    } | {"zh_accurate", "id_accurate", "mul_combiner"}
+    } | {f"{lang}_accurate" for lang in ("zh", "id", "es", "fr")} | {"mul_combiner"}
     for name in PARSERS:
         nlp = spacy.blank("en")
         nlp.add_pipe("npc_combiner", config={"pretrained": name})
