@@ -56,8 +56,8 @@ from spacy_npc.trees.paired_marks import with_whole_pairs
 
 FORMAT_VERSION = 2
 MAX_SENTENCE_WORDS = 5000
-# On a CPU, few enough for a batch's score tables to stay in the cache.
-_BATCH_WORDS = {"cpu": 400, "gpu": 4000}
+# On a CPU, half as many are a tenth slower, and more would leave threads without work.
+_BATCH_WORDS = {"cpu": 800, "gpu": 4000}
 _WEIGHTS_FILE = "model"
 
 _DERIVED = "npc_derivations"
