@@ -26,6 +26,7 @@ _EXTENSIONS = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _HTML_WITHOUT_PROSE = re.compile(r"(?is)<!--.*?-->|<(script|style|pre)\b.*?</\1>")
+_NOTHING = re.compile(r"(?s)(?:[\s>]|<!--(?:(?!-->).)*-->)*")  # between a list and its lead-in
 _CODE = re.compile(r"[={}]|\w[(_]\w|\(\)|\s--?[a-z]|^\s*[$>#]|;$", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[^\W\d][)\"”’*]*[.!?。！？][)\"”’*]*$", re.MULTILINE)
 _LETTERS = r"[^\W_\u2e80-\u9fff]"  # Chinese has no spaces to show where a word ends
@@ -70,7 +71,7 @@ def markdown_prose(source: str, name: str = "The text", *, by_line: bool = False
             continue
         start, end, line_start = places[0], places[-1] + 1, line_starts[token.map[0]]
         is_paragraph = not by_line and opener and opener.type == "paragraph_open"
-        is_next = lead_in_end is not None and not source[lead_in_end:line_start].strip(" \t\n>")
+        is_next = lead_in_end is not None and _NOTHING.fullmatch(source, lead_in_end, line_start)
         if item := is_paragraph and is_next and ITEM.match(source, line_start):
             shown[item.start(1) : item.end(1)], start = item[1], blocks.pop()[0]
         blocks.append((start, end))

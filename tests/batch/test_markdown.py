@@ -88,7 +88,7 @@ def test_no_prose_vanishes_and_no_word_is_broken(source, blocks):
     [
         ("**Do not:**\n\n* smoke;\n* *cook*.\n\nGo.", ["Do not: * smoke; * cook .", "Go."]),
         ("> Do not:\n> 1. run\n>\n> 2. hop", ["Do not: 1. run 2. hop"]),
-        ("Do not:\n\n(a) run\n\n(b) hop", ["Do not: (a) run (b) hop"]),
+        ("Do not:\n\n<!-- ok -->\n\n(a) run\n\n(b) hop", ["Do not: (a) run (b) hop"]),
         ("- Birds\n- Do not:\n  - run", ["Birds", "Do not: - run"]),
         ("# Rules:\n- Run\n\nType:\n```\nls\n```\n- Hop", ["Rules:", "Run", "Type:", "Hop"]),
     ],
