@@ -1,7 +1,8 @@
-"""Train the bundled combiner, on random sets of members such as users would bring.
+"""Give a trained forest combiner its judge, on random sets of members such as users would bring.
 
 Each folder within CANDIDATES has gold trees and several parsers' analyses of them. A set has one of
-our parsers as a rule, and up to four strangers. Mostly the network is not told their weights.
+our parsers as a rule, and up to four strangers. Mostly the judge is not told their weights. Only
+the judge learns, so the trees of a lone parser stay as they were.
 """
 
 import math
@@ -15,8 +16,9 @@ import torch
 import typer
 from thinc.api import fix_random_seed
 
+from spacy_npc.combiner.forest.model import survey
 from spacy_npc.combiner.members import Ensemble, Member, weigh
-from spacy_npc.models.combiners import CombinerInput
+from spacy_npc.components.combiner import Combiner
 from spacy_npc.models.torch_layer import shim_of
 from spacy_npc.scoring.brackets import score_trees
 from spacy_npc.training.candidates import Row, read_candidates
@@ -24,25 +26,16 @@ from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import UNKNOWN_TAG, Tree
 
-MODEL = {
-    "@architectures": "spacy_npc.ForestCombiner.v1",
-    "width": 32,
-    "judge_width": 24,
-    "variety": 0.0,
-    "rule_weight": 0.0,
-    "novelty_cost": 0.0,
-    "exact_weight": 3.0,
-}
+JUDGE_WIDTH = 32
 BATCH, RATE, WARMUP = 64, 0.01, 20
 # How often each folder, parser of ours and stranger is drawn. Any other has odds of 1.
 FOLDERS = {"mctb-en": 3, "english": 1.5, "everyday": 1.5, "mctb-zh": 0.8, "mctb-zh-train": 1.6}
-FOLDERS["icon"] = 0.2
-OURS = {"fast": 1, "balanced": 4, "accurate": 1.5, "zh-accurate": 1, "id-accurate": 1}
+OURS = {"fast": 1, "balanced": 4, "accurate": 1.5, "zh-accurate": 1}
 # People add a parser because it is good.
 STRANGERS = {"inorder-bert": 7, "accurate": 6, "benepar-bert": 3, "benepar-lstm": 1.5}
 STRANGERS |= {"inorder": 2.2, "minilm": 2.2, "fast": 1.3, "roberta": 0.7, "e5-small": 0.5}
 STRANGERS["balanced"] = 0.3
-COUNTS = {"en": [2.5, 5, 3, 1, 0], "zh": [2, 2, 2, 3, 3]}  # of no stranger, one, two and so on
+COUNTS = {"en": [5, 3, 1, 0], "zh": [2, 2, 3, 3]}  # of one stranger, two, three and four
 WITH_OURS, WEIGHED, GRADED, WORTHLESS = 0.9, 0.25, 0.3, 0.1
 ALL_WEAK = 0.3  # of the sets of several strangers, since weak parsers often agree on a mistake
 BEST_FIRST = {2: 0.7}  # without ours; 0.4 for more members
@@ -92,7 +85,7 @@ def draw(folder: Folder, random: Random) -> tuple[Ensemble, Tree]:
     own = [name for name in names if name in OURS]
     ours = pick(own, OURS, random) if own and random.random() < WITH_OURS else None
     pool = [name for name in names if name != ours]
-    (count,) = random.choices(range(5), COUNTS["zh" if "zh" in folder.name else "en"])
+    (count,) = random.choices(range(1, 5), COUNTS["zh" if "zh" in folder.name else "en"])
     if ours and count > 1 and random.random() < ALL_WEAK:
         pool = [name for name in pool if folder.strengths[name] < folder.strengths[ours]]
     members = []
@@ -117,30 +110,49 @@ def draw(folder: Folder, random: Random) -> tuple[Ensemble, Tree]:
     return Ensemble([each for each, _ in members], weights, 0.5, unrated, reference), gold
 
 
+def with_judge(start: Path, trees: list[Tree]) -> Combiner:
+    """Copy a combiner, with a new judge, and with the labels and rules of some other languages."""
+    nlp = spacy.blank("xx")
+    model = nlp.add_pipe("npc_combiner", "start").from_disk(start).model
+    config = {"model": {**model.attrs["architecture"], "judge_width": JUDGE_WIDTH}}
+    pipe = nlp.add_pipe("npc_combiner", config=config)
+    old, new = shim_of(model).module, survey([], trees)
+    symbols = {symbol for part in old.grammar for symbol in part.split()}
+    grammar = [part for part in new["grammar"] if not symbols.issuperset(part.split())]
+    labels = list(dict.fromkeys([*old.labels, *new["labels"]]))
+    shim_of(pipe.model).build(labels=labels, grammar=sorted([*old.grammar, *grammar]))
+    weights = old.state_dict()
+    known = weights["scorer.labels.weight"][:-1]  # the last row, for any other label, never learns
+    weights["scorer.labels.weight"] = torch.cat(
+        [known, known.mean(0).expand(len(labels) + 1 - len(known), -1)]
+    )
+    shim_of(pipe.model).module.load_state_dict(weights, strict=False)
+    return pipe
+
+
 def train(
+    start: Path,
     candidates: Path,
     output: Path,
-    steps: int = 3000,
+    steps: int = 2000,
     grammar: list[Path] = typer.Option([], help="More trees, for their labels and rules."),  # noqa: B008
     without: list[str] = typer.Option([], help="A member to leave out."),  # noqa: B008
 ) -> None:
-    """Train a combiner on CANDIDATES, and save it in the folder OUTPUT."""
+    """Add a judge to the combiner in the folder START, and save it in the folder OUTPUT."""
     fix_random_seed(0)
     random = Random(0)
-    folders = [read_folder(path, without) for path in sorted(candidates.iterdir())]
-    golds = [row.gold for folder in folders for row in folder.rows]
-    golds += [tree for path in grammar for tree in read_trees(path)]
-    pipe = spacy.blank("xx").add_pipe("npc_combiner", config={"model": MODEL})
-    pipe.model.initialize(X=CombinerInput([], golds))
-    network = shim_of(pipe.model).module
-    optimizer = torch.optim.AdamW(network.parameters(), RATE, (0.9, 0.98), weight_decay=0.05)
+    folders = [read_folder(candidates / name, without) for name in FOLDERS]
+    pipe = with_judge(start, [tree for path in grammar for tree in read_trees(path)])
+    network = shim_of(pipe.model).module.requires_grad_(False)
+    network.variety, judge = 0.0, network.scorer.judge.requires_grad_(True)
+    optimizer = torch.optim.AdamW(judge.parameters(), RATE, (0.9, 0.98), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / WARMUP, 1 - step / steps)
     )
     for _ in range(steps):
-        drawn = random.choices(folders, [FOLDERS.get(each.name, 1) for each in folders], k=BATCH)
+        drawn = random.choices(folders, list(FOLDERS.values()), k=BATCH)
         network.loss(*zip(*(draw(folder, random) for folder in drawn))).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(judge.parameters(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
         schedule.step()

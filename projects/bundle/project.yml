@@ -209,7 +209,11 @@ commands:
         --member "benepar-lstm=${vars.members}/zh/benepar-lstm/train.trees"
         --member "zpar=${vars.members}/zh/zpar/train.trees"
       - >-
-        python combiner.py training/candidates ${vars.weights}/mul_combiner --steps 3000
+        python -m spacy_npc fit combiner_forest --train training/candidates
+        --dev training/candidates/mctb-zh --output training/combiner
+      - >-
+        python combiner.py training/combiner/model-last/npc_combiner training/candidates
+        ${vars.weights}/mul_combiner --steps 2000
         --grammar corpus/ancora/dev.trees --grammar corpus/sequoia/dev.trees
 
   - name: "functions"

@@ -216,8 +216,8 @@ def test_combine_puts_right_what_the_members_dispute_and_claims_no_score(cli, tm
 
 
 def test_tune_weighs_the_bundled_parser_too(cli, tmp_path):
-    (gold := tmp_path / "gold.trees").write_text("".join(f"{tree}\n" for tree in SAMPLE))
+    (gold := tmp_path / "gold.trees").write_text("".join(f"{tree}\n" for tree in SAMPLE[-2:]))
     options = cli("tune", gold, gold, "--pretrained", "fast").out.splitlines()[-1].split()
     file, ours = map(float, options[options.index("--weights") + 1].split(","))
     assert file == 1 > ours
-    assert f1(cli("combine", gold, *options).out.splitlines()) == 100
+    assert cli("combine", gold, *options).out == gold.read_text()

@@ -42,6 +42,7 @@ def write_small_configs(transformer):
         "spanish": tiny,
         "french": tiny,
         "fast": {},
+        "combiner_forest": {},
         "functions": {},
     }
     for name, own in changes.items():
@@ -76,7 +77,7 @@ def test_bundle_makes_every_model_and_a_second_run_changes_none(
             if command[0] == "install.py":
                 install_component(*map(Path, command[1:]))
             elif command[0] == "combiner.py":
-                train_combiner(*map(Path, command[1:3]), 2, [Path(command[-1])], [])
+                train_combiner(*map(Path, command[1:4]), 2, [Path(command[-1])], [])
             elif command[2] not in skipped:
                 done = cli(*command[2:])
                 assert done.code == 0, (command, done.err)

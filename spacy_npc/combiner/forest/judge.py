@@ -4,8 +4,6 @@ A weak parser lacks phrases of which ours is sure, and has some that ours never 
 one differs from ours mostly where ours is in doubt.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -20,29 +18,30 @@ _UNLIKELY, _LIKELY, _SURE, _CERTAIN = 0.02, 0.9, 0.97, 0.995
 _CROSSING_REACH = 128
 
 
-class Verdict(NamedTuple):
-    """The log of each member's share, and what to add to the hidden layer of its opinions."""
-
-    log_shares: Tensor  # (sentences, members)
-    context: Tensor  # (rows, members, width)
-
-
 class Judge(nn.Module):
-    """The network that shares out a sentence's vote among members whose weights are unknown."""
+    """Shares out the vote among members of unknown weight, and corrects the phrases' scores."""
 
-    def __init__(self, *, labels: int, width: int, output_width: int) -> None:
+    def __init__(self, *, labels: int, width: int, input_width: int) -> None:
         super().__init__()
-        self.of_row = Linear(_ROW_FEATURES + MEMBER_FEATURES, output_width)
-        self.of_label = nn.Embedding(labels + 1, output_width)
-        self.evidence = Linear(output_width, _EVIDENCE_WIDTH)
+        self.of_row = Linear(_ROW_FEATURES + MEMBER_FEATURES, width)
+        self.of_label = nn.Embedding(labels + 1, width)
+        self.evidence = Linear(width, _EVIDENCE_WIDTH)
         self.sentence = Linear(_SENTENCE_FEATURES + _EVIDENCE_WIDTH, width)
         self.trust = nn.Sequential(Linear(2 * width, width), nn.ReLU(), Linear(width, 1))
-        self.of_sentence = Linear(width, output_width)
-        self.mix = Linear(output_width, output_width)
+        self.of_sentence = Linear(width, width)
+        self.mix = nn.Sequential(nn.ReLU(), Linear(width, width), nn.ReLU())
+        self.correction = nn.Sequential(
+            Linear(width + input_width, width), nn.ReLU(), Linear(width, 1)
+        )
         nn.init.zeros_(self.of_label.weight)
 
-    def forward(self, table: ProposalTable, opinions: Tensor, labels: Tensor) -> Verdict:
-        """Judge the members, given their `opinions` of the rows and the rows' `labels`."""
+    def forward(
+        self, table: ProposalTable, opinions: Tensor, labels: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Judge the members, given their `opinions` of the rows and the rows' `labels`.
+
+        Returns the log of each member's share, by sentence, and by row the input to `correction`.
+        """
         device, is_present = labels.device, table.weights > 0
         arrays = *_comparisons(table), is_present / is_present.sum(1, keepdims=True)
         by_sentence, by_row, disputes, even = (on_device(each, device) for each in arrays)
@@ -54,9 +53,9 @@ class Judge(nn.Module):
         hidden = self.sentence(torch.cat([by_sentence, totals.log1p()], dim=2)).relu()
         company = (hidden * even[..., None]).sum(1, keepdim=True).expand_as(hidden)
         trust = self.trust(torch.cat([hidden, company], dim=2))[..., 0]
-        context = self.mix((self.of_sentence(hidden)[rows] + found).relu())
-        has_company = (even.amax(1) < 1)[rows, None, None]
-        return Verdict(_log_shares(table, trust), context * has_company)
+        log_shares = _log_shares(table, trust)
+        context = self.mix(self.of_sentence(hidden)[rows] + found)
+        return log_shares, (context * log_shares.exp()[rows, :, None]).sum(1)
 
 
 def _log_shares(table: ProposalTable, trust: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from spacy_npc.combiner.forest.finalists import FEATURES, Finalists
 from spacy_npc.combiner.forest.judge import Judge
-from spacy_npc.combiner.forest.network import Linear, ProposalNetwork, on_device
+from spacy_npc.combiner.forest.network import PROPOSAL_FEATURES, Linear, ProposalNetwork, on_device
 from spacy_npc.combiner.forest.packing import PackedForest
 from spacy_npc.combiner.forest.proposal_table import ProposalTable
 from spacy_npc.combiner.forest.search import best_trees, score_rules, usual_parts
@@ -63,8 +63,10 @@ class ForestCombiner(nn.Module):
         super().__init__()
         self.labels = {label: number for number, label in enumerate(labels)}
         self.grammar = frozenset(grammar)
-        sizes = {"labels": len(labels), "width": judge_width, "output_width": width}
-        judge = Judge(**sizes) if judge_width else None
+        judge = None
+        if judge_width:
+            inputs = width + PROPOSAL_FEATURES
+            judge = Judge(labels=len(labels), width=judge_width, input_width=inputs)
         self.scorer = ProposalNetwork(labels=len(labels), width=width, judge=judge)
         self.exactness = nn.Sequential(Linear(FEATURES, width), nn.ReLU(), Linear(width, 1))
         self.variety, self.exact_weight = variety, exact_weight

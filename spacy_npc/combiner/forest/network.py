@@ -15,7 +15,7 @@ from torch.nn import functional
 from spacy_npc.combiner.forest.proposal_table import ProposalTable
 
 MEMBER_FEATURES = 9
-_PROPOSAL_FEATURES = 10
+PROPOSAL_FEATURES = 10
 _SURE = 0.002
 
 
@@ -82,10 +82,10 @@ class Linear(nn.Linear):
 class ProposalNetwork(nn.Module):
     """The network that gives each proposal its log-odds of being right."""
 
-    def __init__(self, *, labels: int, width: int, judge: nn.Module | None = None) -> None:
+    def __init__(self, *, labels: int, width: int, judge: Any = None) -> None:
         super().__init__()
         self.member = Linear(MEMBER_FEATURES, width)
-        self.hidden = Linear(width + _PROPOSAL_FEATURES, width)
+        self.hidden = Linear(width + PROPOSAL_FEATURES, width)
         self.labels = nn.Embedding(labels + 1, width)
         self.output = Linear(width, 1)
         self.judge = judge
@@ -101,14 +101,19 @@ class ProposalNetwork(nn.Module):
         device = self.output.weight.device
         labels = torch.from_numpy(table.labels.clip(max=self.labels.num_embeddings - 1)).to(device)
         opinions = on_device(_member_features(table), device)
-        members, shares, log_shares = self.member(opinions), on_device(table.shares, device), None
+        shares, log_shares = on_device(table.shares, device), None
         if self.judge and table.shares.shape[1] > 1:
             log_shares, context = self.judge(table, opinions, labels)
-            members, shares = members + context, log_shares.exp()
+            shares = log_shares.exp()
             table.shares = shares.detach().cpu().double().numpy()
         shares = shares[torch.from_numpy(table.sentences).to(device)]
         vote = log_odds((opinions[..., 0] * shares).sum(1, keepdim=True), torch.log)
-        features = on_device(_proposal_features(table), device)
-        pooled = (members.relu_() * shares[:, :, None]).sum(1)
-        hidden = self.hidden(torch.cat([pooled, vote, features], dim=1)) + self.labels(labels)
-        return (self.output(hidden.relu()) + 2 * vote)[:, 0], log_shares
+        features = torch.cat([vote, on_device(_proposal_features(table), device)], dim=1)
+        pooled = (self.member(opinions).relu_() * shares[:, :, None]).sum(1)
+        hidden = (self.hidden(torch.cat([pooled, features], dim=1)) + self.labels(labels)).relu()
+        scores = (self.output(hidden) + 2 * vote)[:, 0]
+        if log_shares is not None:
+            has_company = torch.from_numpy(np.diff(table.analysis_bounds)[table.sentences] > 1)
+            correction = self.judge.correction(torch.cat([context, hidden, features], dim=1))
+            scores = scores + correction[:, 0] * has_company.to(device)
+        return scores, log_shares
