@@ -132,6 +132,6 @@ def encoder_rate(name: str, sentences: Sentences) -> float:
         count = sum(len(piece) for words in sentences for piece in encoder.splitter.split(words))
         count += 2 * len(sentences)
     weights = sum(each.numel() for key, each in layers.named_parameters() if "weight" in key)
-    batches = [[sentences[i] for i in each] for each in batches_by_length(map(len, sentences), 400)]
+    batches = [[sentences[i] for i in each] for each in batches_by_length(map(len, sentences), 800)]
     seconds = median(_seconds(lambda: list(map(encoder, batches))) for _ in range(3))
     return weights * count / seconds / 1e9

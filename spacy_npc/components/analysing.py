@@ -169,7 +169,7 @@ def analyse_in_pieces(
         )
         trees = [part.best for part in parts if part]
         analyses.append(Analysis.from_tree(join_trees(trees)) if all(parts) else None)
-    return [a and _with_marks(a, *rest) for a, *rest in zip(analyses, sentences, marks)]
+    return [a and _with_marks(a, each, own) for a, each, own in zip(analyses, sentences, marks)]
 
 
 def _with_marks(analysis: Analysis, sentence: Sentence, marks: Sequence[int]) -> Analysis:
@@ -186,7 +186,7 @@ def _with_marks(analysis: Analysis, sentence: Sentence, marks: Sequence[int]) ->
         tags = dict(zip(places, tree.tags))
         nbest.append(tree._replace(tags=tuple(tags.get(at, "NFP") for at in range(len(sentence)))))
     heads = analysis.heads and tuple(at if at == NO_HEAD else places[at] for at in analysis.heads)
-    changes = {"brackets": tuple(brackets), "nbest": tuple(nbest), "heads": heads}
+    changes: Any = {"brackets": tuple(brackets), "nbest": tuple(nbest), "heads": heads}
     return replace(analysis, words=sentence.words, **changes)
 
 
