@@ -94,10 +94,6 @@ class EverydayVariants:
             yield example_of(nlp, self.for_trees(nlp)(gold.analysis.best, random))
 
 
-def make_everyday_variants(web: float = 0.0) -> Callable[[Language, Example], Iterator[Example]]:
-    return EverydayVariants(web)
-
-
 def without_stop(tree: Tree) -> Tree:
     if len(tree) < 2 or not _STOPS.issuperset(tree.words[-1]):
         return tree

@@ -6,7 +6,7 @@ The folder has `gold.trees`, and for each member `NAME.trees` or `NAME.jsonl.gz`
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -57,13 +57,13 @@ def member_files(folder: Path) -> dict[str, Path]:
     return dict(sorted(files.items()))
 
 
-def read_candidates(path: Path | None) -> Iterator[Row]:
+def read_candidates(path: Path | str | None) -> Iterator[Row]:
     """Yield the sentences of a folder, and of the folders within it, whose members may differ."""
     if path is None:
         raise NpcError("No candidates were named. Pass --paths.train FOLDER --paths.dev FOLDER.")
     golds = [
         file
-        for file in sorted(path.rglob(GOLD_FILE))
+        for file in sorted(Path(path).rglob(GOLD_FILE))
         if not any(part.startswith(".") for part in file.relative_to(path).parts)
     ]
     if not golds:
@@ -169,9 +169,9 @@ def make_example(vocab: Vocab, row: Row) -> Example:
 
 @dataclass
 class CandidateCorpus:
-    """An example for each gold tree. spaCy asks for them many times, so they are read once."""
+    """`spacy_npc.CandidateCorpus.v1`. spaCy asks for its examples often, so they are read once."""
 
-    path: Path | None
+    path: Path | str | None
     max_length: int = 0
     limit: int = 0
     _examples: list[Example] = field(default_factory=list, init=False, repr=False)
@@ -255,10 +255,3 @@ def write_candidates(
             stream.writelines(tree_line(tree) if tree else f"{FAILED_PARSE}\n" for tree in column)
     for name, parsed in analyses.items():
         write_analyses(folder / f"{name}{ANALYSES_SUFFIX}", parsed)
-
-
-def make_candidate_corpus(
-    path: Path | str | None, max_length: int = 0, limit: int = 0
-) -> Callable[[Language], Iterable[Example]]:
-    """Build the reader `spacy_npc.CandidateCorpus.v1`."""
-    return CandidateCorpus(None if path is None else Path(path), max_length, limit)

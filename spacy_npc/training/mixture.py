@@ -2,12 +2,13 @@
 
 import math
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, islice
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import numpy as np
 from spacy.language import Language
@@ -122,13 +123,14 @@ class TreeMixture:
     its share of each source, and each source is read in a new order on every pass.
     """
 
-    sources: Sequence[Source]
+    sources: Sequence[Any]  # each a Source, or text for `Source.parse`
     max_length: int = 150
     sample_trees: int = 100_000
     seed: int = 0
     augmenter: SpacyAugmenter | None = None
 
     def __post_init__(self) -> None:
+        self.sources = [Source.parse(e) if isinstance(e, str) else e for e in self.sources]
         self._numbers = count()
         self._orders: dict[int, tuple[int, np.ndarray]] = {}
 
@@ -213,14 +215,3 @@ class TreeMixture:
                     random = np.random.default_rng([self.seed, place, passes])
                     self._orders[place] = passes, random.permutation(len(shelf))
                 yield shelf[self._orders[place][1][rank]], shelf.source.mark
-
-
-def make_tree_mixture(
-    sources: list[str],
-    max_length: int = 150,
-    sample_trees: int = 100_000,
-    seed: int = 0,
-    augmenter: Callable | None = None,
-) -> Callable[[Language], Iterable[Example]]:
-    """Build the reader that mixes several sources, each PATH or PATH=WEIGHT[,LIMIT][@MARK]."""
-    return TreeMixture(list(map(Source.parse, sources)), max_length, sample_trees, seed, augmenter)

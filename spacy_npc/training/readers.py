@@ -29,7 +29,7 @@ SpacyAugmenter = Callable[[Language, Example], Iterable[Example]]
 class TreeCorpus:
     """`spacy_npc.TreeCorpus.v1`: gives an example for each tree, with gold tokens and no tags."""
 
-    path: Path | None
+    path: Path | str | None
     max_length: int = 0
     limit: int = 0
     augmenter: SpacyAugmenter | None = None
@@ -55,12 +55,12 @@ def example_of(nlp: Language, tree: Tree) -> Example:
 
 
 def read_gold_trees(
-    path: Path | None, vocab: Vocab, *, keep_function_tags: bool = False
+    path: Path | str | None, vocab: Vocab, *, keep_function_tags: bool = False
 ) -> Iterator[Tree]:
     """Yield the trees of a bracket file, a `.spacy` file, or a folder of either."""
     if path is None:
         raise NpcError("No corpus was named. Pass --paths.train FILE and --paths.dev FILE.")
-    if not path.exists():
+    if not (path := Path(path)).exists():
         raise NpcError(f"The corpus {path} does not exist. Make it with `spacy-npc prepare`.")
     found, read = False, partial(read_trees, keep_function_tags=keep_function_tags)
     for file in files_in(path) if path.is_dir() else [path]:
@@ -82,23 +82,16 @@ def _read_doc_bin(file: Path, vocab: Vocab) -> list[Tree]:
     return trees
 
 
-def make_tree_corpus(
-    path: Path | str | None, max_length: int = 0, limit: int = 0, augmenter: Callable | None = None
-) -> Callable[[Language], Iterable[Example]]:
-    """Build the reader `spacy_npc.TreeCorpus.v1`."""
-    return TreeCorpus(None if path is None else Path(path), max_length, limit, augmenter)
-
-
 @dataclass
 class FunctionCorpus:
-    """Reads a treebank as examples, whose predicted Docs have the trees without function tags.
+    """`spacy_npc.FunctionCorpus.v1`: its predicted Docs have the trees without function tags.
 
     `parser` may name a pretrained parser. Each sentence that it gets wrong then has a second
     example, with that parser's tree. Those teach the tagger what to make of a parser's mistakes.
     `vary_time_phrases` adds trees that teach it to tell time phrases from objects by the verb.
     """
 
-    path: Path | None
+    path: Path | str | None
     limit: int = 0
     parser: str | None = None
     vary_time_phrases: bool = False
@@ -128,13 +121,3 @@ class FunctionCorpus:
             nlp.add_pipe("npc_parser", config={"pretrained": self.parser})
             for doc in nlp.pipe(doc_from_words(nlp.vocab, [gold.words]) for gold in golds):
                 yield storage.read_all(doc)[0].analysis.best
-
-
-def make_function_corpus(
-    path: Path | str | None,
-    limit: int = 0,
-    parser: str | None = None,
-    vary_time_phrases: bool = False,
-) -> Callable[[Language], Iterable[Example]]:
-    """Build the reader `spacy_npc.FunctionCorpus.v1`."""
-    return FunctionCorpus(None if path is None else Path(path), limit, parser, vary_time_phrases)

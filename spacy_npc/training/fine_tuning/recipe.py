@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from spacy_npc.components.members import PARSER_FACTORY
 from spacy_npc.models.bert import Bert
-from spacy_npc.models.torch_layer import ModuleShim, shim_of
+from spacy_npc.models.torch_layer import shim_of, shims_in
 from spacy_npc.trees.tree import Tree
 
 _BATCH_WORDS = 300
@@ -119,9 +119,7 @@ class _NewLabelBoost:
 
 
 def _torch_modules(model: Model) -> Iterator[nn.Module]:
-    shims = (shim for layer in model.walk() for shim in layer.shims)
-    for shim in (each for each in shims if isinstance(each, ModuleShim)):
-        yield from shim.module.modules()
+    return (module for shim in shims_in(model) for module in shim.module.modules())
 
 
 def _restrain(parser: Any) -> None:
