@@ -1,8 +1,8 @@
 """The three trainable combiners as Thinc architectures."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, dataclass
+from functools import partial, wraps
 from typing import Any, NamedTuple
 
 import torch
@@ -20,6 +20,7 @@ from spacy_npc.models.word_encoder import WordEncoder
 from spacy_npc.trees.tree import Tree
 
 _FOREST, _CHART = "spacy_npc.ForestCombiner.v1", "spacy_npc.ChartCombiner.v1"
+_ENCODER_SETTINGS = "word_width", "spelling_width", "lstm_width", "depth", "dropout", "word_dropout"
 
 
 class CombinerInput(NamedTuple):
@@ -101,57 +102,40 @@ def _check_shares(architecture: str, shares: dict[str, float]) -> None:
             raise NpcError(f"{architecture}: {name} is {share}. Give a number from 0 to 1.")
 
 
-def build_chart_combiner(
-    *,
-    word_width: int = 80,
-    spelling_width: int = 48,
-    lstm_width: int = 128,
-    depth: int = 2,
-    max_words: int = 12000,
-    max_spellings: int = 8000,
-    dropout: float = 0.25,
-    word_dropout: float = 1.0,
-    span_width: int = 128,
-    mixer_width: int = 64,
-    rounds: int = 2,
-    mixer_dropout: float = 0.0,
-    reader_share: float = 0.8,
-    variety: float = 0.9,
-    deference: float = 0.15,
-    temperature: float = 1.0,
-) -> Model:
+@dataclass(frozen=True, kw_only=True)
+class _ChartSettings:
+    """docs/training-combiners.md explains each."""
+
+    word_width: int = 80
+    spelling_width: int = 48
+    lstm_width: int = 128
+    depth: int = 2
+    max_words: int = 12000
+    max_spellings: int = 8000
+    dropout: float = 0.25
+    word_dropout: float = 1.0
+    span_width: int = 128
+    mixer_width: int = 64
+    rounds: int = 2
+    mixer_dropout: float = 0.0
+    reader_share: float = 0.8
+    variety: float = 0.9
+    deference: float = 0.15
+    temperature: float = 1.0
+
+
+@wraps(_ChartSettings, assigned=(), updated=())  # spaCy reads the arguments from the signature
+def build_chart_combiner(**given: Any) -> Model:
     """Build the combiner that has a small parser of its own, and judges phrases one by one."""
-    if not temperature > 0:
+    settings = asdict(_ChartSettings(**given))
+    if not (temperature := settings["temperature"]) > 0:
         raise NpcError(f"{_CHART}: temperature is {temperature}. Give a positive number.")
-    _check_shares(
-        _CHART, {"reader_share": reader_share, "variety": variety, "deference": deference}
-    )
-    encoder: dict[str, Any] = {
-        "word_width": word_width,
-        "spelling_width": spelling_width,
-        "lstm_width": lstm_width,
-        "depth": depth,
-        "dropout": dropout,
-        "word_dropout": word_dropout,
-    }
-    limits: dict[str, Any] = {"max_words": max_words, "max_spellings": max_spellings}
-    network: dict[str, Any] = {
-        "span_width": span_width,
-        "mixer_width": mixer_width,
-        "rounds": rounds,
-        "mixer_dropout": mixer_dropout,
-        "reader_share": reader_share,
-        "variety": variety,
-        "deference": deference,
-        "temperature": temperature,
-    }
-    return combiner_layer(
-        _CHART,
-        encoder | limits | network,
-        network=partial(ChartCombiner, encoder=partial(WordEncoder, **encoder), **network),
-        survey=partial(_survey, **limits),
-        fixed_members=False,
-    )
+    _check_shares(_CHART, {key: settings[key] for key in ("reader_share", "variety", "deference")})
+    own = dict(settings)
+    encoder = {key: own.pop(key) for key in _ENCODER_SETTINGS}
+    survey = partial(_survey, **{key: own.pop(key) for key in ("max_words", "max_spellings")})
+    network = partial(ChartCombiner, encoder=partial(WordEncoder, **encoder), **own)
+    return combiner_layer(_CHART, settings, network=network, survey=survey, fixed_members=False)
 
 
 def _survey(ensembles: Sequence[Ensemble], gold: Sequence[Tree], **limits: int) -> dict[str, Any]:
@@ -159,48 +143,10 @@ def _survey(ensembles: Sequence[Ensemble], gold: Sequence[Tree], **limits: int) 
     return {"vocabulary": count_vocabulary(words, **limits), **survey_trees(gold)}
 
 
-def build_sequence_combiner(
-    *,
-    embedding_width: int = Settings.embedding_width,
-    encoder_width: int = Settings.encoder_width,
-    decoder_width: int = Settings.decoder_width,
-    hidden_width: int = Settings.hidden_width,
-    depth: int = Settings.depth,
-    dropout: float = Settings.dropout,
-    attention: str = Settings.attention,
-    feed_context: bool = Settings.feed_context,
-    window: int | None = Settings.window,
-    word_width: int = Settings.word_width,
-    word_depth: int = Settings.word_depth,
-    hints: bool = Settings.hints,
-    renormalise: bool = Settings.renormalise,
-    word_dropout: float = Settings.word_dropout,
-    member_dropout: float = Settings.member_dropout,
-    beam_width: int = Settings.beam_width,
-    disagreement_cost: float = Settings.disagreement_cost,
-    max_length: int = Settings.max_length,
-) -> Model:
+@wraps(Settings, assigned=(), updated=())
+def build_sequence_combiner(**given: Any) -> Model:
     """Build the encoder-decoder of Yang et al. (2017)."""
-    settings = Settings(
-        embedding_width=embedding_width,
-        encoder_width=encoder_width,
-        decoder_width=decoder_width,
-        hidden_width=hidden_width,
-        depth=depth,
-        dropout=dropout,
-        attention=attention,
-        feed_context=feed_context,
-        window=window,
-        word_width=word_width,
-        word_depth=word_depth,
-        hints=hints,
-        renormalise=renormalise,
-        word_dropout=word_dropout,
-        member_dropout=member_dropout,
-        beam_width=beam_width,
-        disagreement_cost=disagreement_cost,
-        max_length=max_length,
-    )
+    settings = Settings(**given)
     return combiner_layer(
         "spacy_npc.SequenceCombiner.v1",
         asdict(settings),
