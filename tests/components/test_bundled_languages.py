@@ -1,4 +1,4 @@
-"""The bundled Chinese and Indonesian parsers, as users meet them."""
+"""The bundled parsers of the languages other than English, as users meet them."""
 
 import pytest
 import spacy
@@ -9,8 +9,13 @@ from spacy_npc import NpcError, NpcWarning
 from spacy_npc.bundled import require_parser
 from tests.helpers import bundled_pipeline, printed
 
-TEXTS = {"zh": "我们在学校学习中文。", "id": "Saya membaca buku di rumah."}
-PHRASES = {"zh": "在学校", "id": "di rumah"}
+TEXTS = {
+    "zh": "我们在学校学习中文。",
+    "id": "Saya membaca buku di rumah.",
+    "es": "La niña lee un libro en el jardín.",
+    "fr": "La fille lit un livre dans le jardin.",
+}
+PHRASES = {"zh": "在学校", "id": "di rumah", "es": "en el jardín", "fr": "dans le jardin"}
 
 
 @pytest.fixture
@@ -66,6 +71,26 @@ def test_the_commands_work_in_the_language(lang, cli, tmp_path):
     (tmp_path / "also.trees").write_text(trees.replace("(PP ", "(VP "), encoding="utf-8")
     combined = cli("combine", tmp_path / "flat.trees", tmp_path / "also.trees", "--lang", lang)
     assert combined.out == trees
+
+
+@pytest.mark.parametrize(
+    ("lang", "text", "chunks"),
+    [
+        ("es", "¿Has visto mi bufanda roja? Está en el coche.", ["mi bufanda roja", "el coche"]),
+        (
+            "fr",
+            "As-tu vu mon écharpe rouge ? Elle est dans l’auto.",
+            ["mon écharpe rouge", "l’auto"],
+        ),
+    ],
+)
+def test_spanish_and_french_get_sentences_tags_chunks_and_glosses(lang, text, chunks):
+    doc = bundled_pipeline("accurate", lang)(text)
+    assert len(doc._.parse) == 2
+    assert [chunk.text for chunk in doc.noun_chunks] == chunks
+    assert [token.pos_ for token in next(doc.noun_chunks)] == ["DET", "NOUN", "ADJ"]
+    assert all(token.pos_ for token in doc)
+    assert all(node.explain() for root in doc._.parse for node in root.walk())
 
 
 @pytest.mark.parametrize("lang", TEXTS)
