@@ -61,7 +61,7 @@ SETS = [
     ("MCTB", "inorder-bert inorder", "accurate"),
     *(("english", names, "balanced") for names in ["berkeley zpar", "minilm", "fast", "accurate"]),
     *(("Chinese", " ".join(CHINESE[:n]), ours) for ours in ("none", "accurate") for n in (3, 4)),
-    ("Chinese", " ".join(CHINESE[::-1]), "none"),
+    ("Chinese", " ".join(CHINESE[2::-1]), "none"),
 ]
 TUNING_TREES = 200
 BINS = 10

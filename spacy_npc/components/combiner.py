@@ -154,27 +154,36 @@ class Combiner(TrainedComponent):
         return not any(parsers) and bundled.default_parser(self.nlp.lang) is not None
 
     def _made_parser(self) -> ShiftReduceParser:
-        with FIRST_USE, using_ops(self._ops):
+        with FIRST_USE:
             if self._parser is None:
                 defaults = self.nlp.get_factory_meta(PARSER_FACTORY).default_config or {}
                 config = self._parser_config or {**defaults, "pretrained": self.pretrained}
                 config = {**config, "use_tags": self.use_tags, "precision": self.precision}
-                self._parser = self.nlp.create_pipe(PARSER_FACTORY, config=config)
+                with using_ops(self._ops):
+                    self._parser = self.nlp.create_pipe(PARSER_FACTORY, config=config)
                 self._parser_config = config
         return self._parser
 
     def _members_of(self, docs: Sequence[Doc]) -> list[tuple[Member, ...]]:
         """Give each Doc's members. They are resolved once, unless the pipeline changes."""
-        expected = parsers_before(self.nlp, self)
-        return [self._resolve(d, expected) if any(not t.is_space for t in d) else () for d in docs]
+        expected, by_kind, by_doc = parsers_before(self.nlp, self), {}, []
+        for doc in docs:
+            names = storage.member_names(doc)
+            if stock.has_trees(doc):
+                names.append(stock.last_enabled(self.nlp))
+            kind = tuple(names), tuple(PARSED_BY.get(doc, {}).items())
+            has_words = any(not token.is_space for token in doc)
+            if has_words and kind not in by_kind:
+                by_kind[kind] = self._resolve(expected, *kind)
+            by_doc.append(by_kind[kind] if has_words else ())
+        return by_doc
 
-    def _resolve(self, doc: Doc, expected: dict[str, Member]) -> tuple[Member, ...]:
-        names = storage.member_names(doc)
-        if stock.has_trees(doc):
-            names.append(stock.last_enabled(self.nlp))
+    def _resolve(
+        self, expected: dict[str, Member], names: Sequence[str], ran: Sequence[tuple[str, Any]]
+    ) -> tuple[Member, ...]:
+        """Find the members of a Doc that has trees under `names`, and on which these `ran`."""
         # A combiner that was sourced into another pipeline knows that one only by its Docs.
-        ran = (pair for pair in PARSED_BY.get(doc, {}).items() if pair[1] is not self._parser)
-        known = expected | {name: member_of(name, component) for name, component in ran}
+        known = expected | {name: member_of(name, c) for name, c in ran if c is not self._parser}
         present = {n: known.get(n) or Member(n, is_ours=n == PARSER_FACTORY) for n in names}
         # Trees that our parser left in an earlier run give way to new ones.
         others = [each for name, each in present.items() if name != PARSER_FACTORY or name in known]
@@ -434,11 +443,11 @@ class Combiner(TrainedComponent):
     def _load_model(self, files: SavedFiles) -> None:
         """Take the saved model. A configured one takes its weights, and keeps its own settings."""
         with files.settings(FORMAT_VERSION) as settings:
-            saved = settings.get("model")
-            wanted, trained_on = saved and saved["architecture"], saved and saved["trained_on"]
+            saved = settings.get("model") or {}
+            wanted, trained_on = saved["architecture"] if saved else {}, saved.get("trained_on")
         if not self._is_configured:
             with using_ops(self._ops):
-                self.model = saved and registry.resolve({"model": wanted})["model"]
+                self.model = registry.resolve({"model": wanted})["model"] if saved else None
         if saved:
             own = self.model.attrs["architecture"]
             if own["@architectures"] != wanted["@architectures"]:

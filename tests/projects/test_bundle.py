@@ -24,7 +24,9 @@ ENCODER = "components.npc_parser.model.encoder"
 
 def write_inputs(recipe):
     sample = (REPOSITORY / "assets/sample/dev.trees").read_text().splitlines(keepends=True)
-    for path in map(Path, re.findall(r"(?:corpus|members|languages)/[\w./-]+\.(?:trees|txt)", recipe)):
+    for path in map(
+        Path, re.findall(r"(?:corpus|members|languages)/[\w./-]+\.(?:trees|txt)", recipe)
+    ):
         path.parent.mkdir(parents=True, exist_ok=True)
         trees = "".join(sample[-3:]) + TREE
         path.write_text(trees if path.suffix == ".trees" else "The dog slept. Prices fell.\n")
