@@ -38,6 +38,16 @@ nlp = spacy.blank(sys.argv[1])
 nlp.add_pipe("npc_parser", config={"pretrained": "fast"} if nlp.lang == "en" else {})
 print(json.dumps([[s.start_char for s in d.sents] for d in nlp.pipe(json.load(sys.stdin))]))
 """
+SPEED = """
+import json, resource, sys, time, spacy
+nlp, texts = spacy.blank("en"), json.load(sys.stdin)
+nlp.add_pipe("npc_combiner", config={"pretrained": sys.argv[1]})
+list(nlp.pipe(texts[:40]))
+start = time.process_time()
+words = sum(map(len, nlp.pipe(texts)))
+print(round(words / (time.process_time() - start)), "words a second of CPU time,", end=" ")
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, "MB")
+"""
 
 
 def paragraphs_of(pieces: Sequence[sources.Piece], most: int = 1000) -> Paragraphs:
@@ -188,6 +198,15 @@ def cell(cases: Sequence[Case], found: Sequence[Sequence[int]]) -> str:
     return f"{f1:.1f} ({precision:.1f}); {false + missed:,}" if found else ""
 
 
+def compare_speeds(news: Path, pythons: Sequence[str]) -> None:
+    """Parse paragraphs of news from raw text, in each interpreter by turns."""
+    texts = json.dumps(news.read_text("utf-8").splitlines()[:600]).encode()
+    for model in ("fast", "balanced"):
+        for python in pythons:
+            print(model, python, end=": ", flush=True)
+            subprocess.run([python, "-c", SPEED, model], input=texts, cwd=tempfile.gettempdir())
+
+
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("data", type=Path)
@@ -196,7 +215,11 @@ def main() -> None:
     options.add_argument("--weights", type=Path, help="a folder like spacy_npc/weights")
     options.add_argument("--peers", action="store_true", help="needs en_core_web_sm and pysbd")
     options.add_argument("--release", metavar="PYTHON", help="an interpreter with another release")
+    options.add_argument("--speed", action="store_true", help="time the parsers from raw text")
     args = options.parse_args()
+    if args.speed:
+        pythons = list(filter(None, [sys.executable, args.release]))
+        return compare_speeds(args.corpus / "text/news.txt", pythons)
     systems: dict[str, System] = {"`npc_sentences`": ours(args.weights)}
     if args.release:
         systems["The other release"] = release(args.release)
@@ -211,6 +234,7 @@ def main() -> None:
         texts, count = [text for text, _ in cases], sum(len(boundaries(*each)) for each in cases)
         cells = (cell(cases, system(lang, texts)) for system in systems.values())
         print(f"| {name} | {count:,} |", " | ".join(cells), "|", flush=True)
+    return None
 
 
 if __name__ == "__main__":

@@ -71,7 +71,8 @@ def test_an_image_built_as_the_manual_says_parses_without_compiling(site, tmp_pa
 def test_the_bundled_weights_keep_to_their_budgets():
     weights = REPOSITORY / "spacy_npc/weights"
     parsers = {"en_fast": 30, "en_balanced": 27, "en_accurate": 15}
-    budgets = {**parsers, "mul_combiner": 5, "en_functions": 4, "en_*": 68, "*": 85}
+    budgets = {**parsers, "mul_combiner": 5, "en_functions": 4, "en_*": 68, "*": 90}
+    budgets |= {"en_sentences": 8} | {f"{lang}_sentences": 2 for lang in ("zh", "id", "es", "fr")}
     for name, megabytes in budgets.items():
         assert 0 < sum(file.stat().st_size for file in weights.glob(f"{name}/*")) <= megabytes * 1e6
     for folder in weights.glob("*_*"):

@@ -10,6 +10,8 @@ vars:
   text_source: ""  # the same for the texts
   excluded: "../../assets/check-sentences.txt"  # further sentences or .trees to keep out of them
   members: "members"  # other parsers' trees, from `python benchmarks/combiner.py members`
+  ewt: "ewt"  # the .conllu documents of the English Web Treebank's train part
+  courts: "courts"  # the .json files of the court decisions
   weights: "../../spacy_npc/weights"
   workers: 0  # processes that prepare batches; 4 keep a GPU busy
   gpu_id: -1
@@ -174,6 +176,15 @@ commands:
         --train languages/french-dialogue.trees=2 --augment
         --output training/french --workers ${vars.workers} --gpu-id ${vars.gpu_id}
       - "python install.py training/french/model-best ${vars.weights}/fr_accurate"
+
+  - name: "sentences"
+    help: "After `bundle`, train the sentence models. The models' card says where ewt and courts are published"
+    script:
+      - "python sentences/train.py en ${vars.weights} --ewt ${vars.ewt} --courts ${vars.courts}"
+      - "python sentences/train.py zh ${vars.weights}"
+      - "python sentences/train.py id ${vars.weights}"
+      - "python sentences/train.py es ${vars.weights}"
+      - "python sentences/train.py fr ${vars.weights}"
 
   - name: "combiner"
     help: "Train the combiner on our parsers and others', on trees that none of them has seen"

@@ -37,7 +37,7 @@ from spacy_npc.components.members import PARSER_FACTORY, Roster, member_of, pars
 from spacy_npc.components.parser import ShiftReduceParser, tags_bind
 from spacy_npc.components.saving import FIRST_USE, SavedFiles, settings_file
 from spacy_npc.doc import storage
-from spacy_npc.doc.sentences import Sentence, fill_sentence_starts, find_sentences
+from spacy_npc.doc.sentences import Sentence, fill_sentence_starts, find_sentences, starts_at_stops
 from spacy_npc.doc.storage import annotate, warn_of_gaps
 from spacy_npc.errors import NpcError
 from spacy_npc.kernels.precision import checked_precision
@@ -220,7 +220,10 @@ class Combiner(TrainedComponent):
 
     def predict(self, docs: Sequence[Doc]) -> list[Combined]:
         """Collect the members' trees, run its own parser, and combine. No Doc is changed."""
-        found = [Combined(*find_sentences(d), m, []) for d, m in zip(docs, self._members_of(docs))]
+        found = [
+            Combined(*find_sentences(doc, self._sentence_starts), members, [])
+            for doc, members in zip(docs, self._members_of(docs))
+        ]
         wanted = [s for each in found if any(m.is_added for m in each.members) for s in each[0]]
         own = iter(self._parser.analyse(wanted) if wanted else ())
         for doc, (sentences, _, members, columns, _) in zip(docs, found):
@@ -236,6 +239,9 @@ class Combiner(TrainedComponent):
             merged += self._merge([row for each in group for row in _rows(each)], members)
         analyses = iter(merged)
         return [c._replace(analyses=list(islice(analyses, len(c.sentences)))) for c in found]
+
+    def _sentence_starts(self, doc: Doc) -> list[int]:
+        return self._parser.sentences.predict([doc])[0] if self._parser else starts_at_stops(doc)
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Combined]) -> None:
         """Store what `predict` gave: sentence starts, tags, and the members' and combined trees."""

@@ -31,7 +31,7 @@ from spacy_npc.components.saving import FIRST_USE, SavedFiles, settings_file
 from spacy_npc.components.sentences import SentenceFinder
 from spacy_npc.doc import storage
 from spacy_npc.doc.languages import warn_of_other_language
-from spacy_npc.doc.sentences import Sentence
+from spacy_npc.doc.sentences import Sentence, has_unset_starts
 from spacy_npc.doc.storage import annotate_as_member, given_tags
 from spacy_npc.doc.words import merge_characters
 from spacy_npc.errors import NpcError
@@ -176,7 +176,10 @@ class ShiftReduceParser(TrainedComponent):
                     merge_characters(docs, partial(word_starts, layer))
 
     def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
-        """Divide the Docs into sentences and parse those, without changing the Docs."""
+        """Parse the Docs' sentences. Of the Docs, only unset sentence starts are changed."""
+        docs = list(docs)
+        if undivided := list(filter(has_unset_starts, docs)):
+            self.sentences.set_annotations(undivided, self.sentences.predict(undivided))
         return analyse_docs(docs, self.analyse)
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Prediction]) -> None:

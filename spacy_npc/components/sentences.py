@@ -16,7 +16,7 @@ from spacy_npc.components.analysing import TrainedComponent
 from spacy_npc.components.devices import using_ops
 from spacy_npc.components.saving import FIRST_USE, SavedFiles, settings_file
 from spacy_npc.doc.sentences import fill_sentence_starts, has_unset_starts, starts_at_stops
-from spacy_npc.doc.words import mend_words
+from spacy_npc.doc.words import FOOTNOTE_MARK, mend_words
 from spacy_npc.errors import NpcError
 from spacy_npc.kernels.layers import batches_by_length
 from spacy_npc.models.sentences import Reading, build_sentence_model, read, windows
@@ -34,6 +34,10 @@ _BATCH_UNITS = 4000
 _WEIGHTS_FILE = "model"
 _PAUSE = re.compile(r"[,;:，；：、](?!\d)")
 _FINAL_STOP = re.compile(r"[.!?;:。！？]\S{0,8}\s*$")
+# Chinese stops end no abbreviation. In brackets, or before "he said", the model decides.
+_CHINESE_END = re.compile(
+    r"[。！？](?=[\w（【])(?![^《（“。]{0,20}[》）])|。[”」](?=[\w“「（【])(?!\w{0,12}[说說问問道答喊])"
+)
 _LINE_END = re.compile(r"[\n\r\v\f\x85\u2028\u2029]")
 
 
@@ -66,10 +70,6 @@ class SentenceFinder(TrainedComponent):
         self.line_ends_sentence = line_ends_sentence
         self._bundled = bundled_folder(nlp.lang, "sentences")
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return ()
-
     def ensure_weights(self) -> bool:
         """Load the bundled weights if it has none yet, and tell whether it has any now."""
         with FIRST_USE:
@@ -93,7 +93,7 @@ class SentenceFinder(TrainedComponent):
         """List the tokens that start each Doc's sentences, or none where all starts are set."""
         docs = list(docs)
         texts = [doc.text if has_unset_starts(doc) else "" for doc in docs]
-        readings = list(map(read, texts))
+        readings = list(map(_read, texts))
         found = zip(docs, texts, readings, self._scores(readings))
         return [self._starts(*each) if len(each[-1]) else [] for each in found]
 
@@ -122,6 +122,7 @@ class SentenceFinder(TrainedComponent):
         units = reading.offsets.searchsorted(places[tokens]).clip(max=len(by_unit) - 1)
         scores = np.where(reading.offsets[units] == places[tokens], by_unit[units], -np.inf)
         forced = [] if self.ensure_weights() else places[starts_at_stops(doc)].tolist()
+        forced += [end.end() for end in _CHINESE_END.finditer(text)]
         if self.line_ends_sentence:
             forced += [end.end() for end in _LINE_END.finditer(text)]
         ranks = places[tokens].searchsorted(forced)
@@ -171,7 +172,7 @@ class SentenceFinder(TrainedComponent):
         validate_examples(examples, "SentenceFinder.update")
         seen, answers = [], []
         for doc in filter(_shows_starts, (example.reference for example in examples)):
-            reading = read(doc.text)
+            reading = _read(doc.text)
             gold = _answers(doc, reading)
             for part in windows(reading):
                 seen.append(part.seen)
@@ -211,6 +212,11 @@ class SentenceFinder(TrainedComponent):
         """Load from a parser's files. Bundled parsers and those of earlier releases hold none."""
         if (own := files.within(PART)).contents:
             self.from_files(own)
+
+
+def _read(text: str) -> Reading:
+    """Read a text as if it had spaces for its footnote marks, which never start a sentence."""
+    return read(FOOTNOTE_MARK.sub(lambda mark: " " * len(mark[0]), text))
 
 
 def _is_punctuated(sentence: str) -> bool:

@@ -1,14 +1,13 @@
 """A Doc's sentences as parsers see them: words only, never whitespace."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span, Token
-
-from spacy_npc.doc.sentence_rule import starts_by_rule
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +53,11 @@ class Sentence:
         return repr(" ".join(self.words[:6])[:60] + (" ..." if len(self) > 6 else ""))
 
 
+def starts_at_stops(doc: Doc) -> list[int]:
+    """List the tokens at which spaCy's sentencizer starts a sentence."""
+    return np.flatnonzero(Sentencizer().predict([doc])[0]).tolist()
+
+
 def sentences_of(doc: Doc) -> list[Sentence]:
     """List the sentences that hold a word. spaCy's sentencizer fills any unset starts first."""
     if has_unset_starts(doc):
@@ -62,21 +66,18 @@ def sentences_of(doc: Doc) -> list[Sentence]:
     return [sentence for sentence in sentences if sentence.words]
 
 
-def find_sentences(doc: Doc) -> tuple[list[Sentence], list[int]]:
+def find_sentences(
+    doc: Doc, find_starts: Callable[[Doc], list[int]] = starts_at_stops
+) -> tuple[list[Sentence], list[int]]:
     """List the sentences as `sentences_of` does, but leave the Doc as it is.
 
     Where it has unset starts, also return the tokens to give `fill_sentence_starts` later.
     """
     if not has_unset_starts(doc):
         return sentences_of(doc), []
-    starts = [0, *(np.flatnonzero(_filled(doc, starts_at_stops(doc))[1:] == 1) + 1).tolist()]
+    starts = [0, *(np.flatnonzero(_filled(doc, find_starts(doc))[1:] == 1) + 1).tolist()]
     sentences = (Sentence.of(doc, doc[start:end]) for start, end in pairwise([*starts, len(doc)]))
     return [sentence for sentence in sentences if sentence.words], starts
-
-
-def starts_at_stops(doc: Doc) -> list[int]:
-    """List the tokens at which spaCy's sentencizer starts a sentence."""
-    return starts_by_rule(doc)
 
 
 def fill_sentence_starts(doc: Doc, starts: Iterable[int]) -> None:

@@ -92,11 +92,13 @@ def text_of(words: Sequence[str], tags: Sequence[str], lang: str) -> str:
         opens = tag == "``" or not text if word == "'" else not text.count('"') % 2
         is_quote = word in ("'", '"') and tag != "POS"
         closes = is_quote and (not opens or (len(text.split()) > 3 and text[-1] in ".!?"))
+        if lang in ("es", "fr"):  # whose tags tell the quotes apart
+            closes = tag == "''" or (len(word) > 1 and word[0] == "-" and word[1].isalpha())
         clings = joins or closes or tag == "POS" or _CLINGS_LEFT.fullmatch(word)
         text += word if glued or clings else f" {word}"
         glued = joins or word in _CLINGS_RIGHT or (is_quote and not closes)
         glued |= lang == "fr" and len(word) > 1 and word[-1] == "'"
-    return text
+    return re.sub(r"(?<=[?!])\.$", "", text) if lang == "es" else text
 
 
 def trees_in(files: Iterable[Path]) -> list[Tree]:
@@ -143,3 +145,18 @@ def unlabelled_pieces(paragraphs: Iterable[str], abbreviations: set[str]) -> lis
         *texts, last = paragraph.split(f" {CUT}")
         pieces += [*(Piece(text, " ") for text in texts), Piece(last, PARAGRAPH)]
     return pieces
+
+
+def chinese_sentences(piece: Piece) -> list[Piece]:
+    *texts, last = re.split(r"(?<=[。！？])(?=[\w“])", piece.text)
+    return [*(Piece(text, "") for text in texts), piece._replace(text=last)]
+
+
+def first_clauses(pieces: Iterable[Piece]) -> list[Piece]:
+    """Make short sentences, which treebanks of news lack, from the text before a first comma."""
+    found = []
+    for text, gap in pieces:
+        clause, *rest = re.split("，|, ", text)
+        if rest and STOP.search(text) and re.fullmatch(r"[\w' -]{3,}", clause):
+            found.append(Piece(clause + ("." if gap == " " else "。"), gap))
+    return found

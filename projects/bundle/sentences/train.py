@@ -1,9 +1,10 @@
 """Train a language's bundled sentence model. A run that is stopped goes on from its checkpoint.
 
-    python projects/bundle/sentences/train.py en training/en_sentences --ewt EWT --courts COURTS
-    python projects/bundle/sentences/train.py zh training/zh_sentences
+    python sentences/train.py en WEIGHTS --ewt EWT --courts COURTS
+    python sentences/train.py zh WEIGHTS
 
-It reads the prepared corpora in `corpus/`, and leaves the weights in OUTPUT/weights.
+It reads the prepared corpora in `corpus/`, keeps its work in `training/`, and saves the model in
+WEIGHTS/LANG_sentences. The other languages start from the English model that is installed.
 """
 
 import argparse
@@ -21,9 +22,12 @@ import sources
 import spacy
 import torch
 from sources import CUT, UNKNOWN, Piece
+from thinc.api import Model
 from torch.nn import functional
 from variation import Sample, Writer, chance
 
+from spacy_npc.components.saving import SavedFiles, settings_file
+from spacy_npc.components.sentences import FORMAT_VERSION
 from spacy_npc.models.compact_weights import shrink
 from spacy_npc.models.sentences import BLANK_LINE, LINE_BREAK, Reading, build_sentence_model, read
 from spacy_npc.models.torch_layer import ModuleShim, cpu_has_bfloat16, shim_of, shims_in
@@ -43,9 +47,10 @@ GENRES = {
     "terms": (2, 0.1),
     "recipes": (2, 0.2),
 }
+STEPS = {"en": 6750, "zh": 600}
 BATCH_UNITS, LONGEST, RATE = 3000, 260, 3e-3
 # The log-odds that a cut needs. The network learns to subtract them, so that it cuts above 0.
-AFTER_STOP, AT_LINE, AT_BLANK_LINE, ELSEWHERE, IN_BARE_TEXT = -0.3, 0.0, -1.0, 1.0, -0.7
+AFTER_STOP, AT_LINE, AT_BLANK_LINE, ELSEWHERE, IN_BARE_TEXT = -0.7, -0.3, -1.2, 1.0, -0.95
 
 
 class Source(NamedTuple):
@@ -87,7 +92,10 @@ def english(corpus: Path, ewt: Path, courts: Path) -> tuple[list[Source], Writer
 def from_treebank(lang: str, corpus: Path) -> tuple[list[Source], Writer]:
     trees = sources.trees_in([corpus / sources.TREEBANKS[lang] / "train.trees"])
     pieces = sources.tree_pieces(trees, lang)
-    return [Source(pieces, 1, 0.1, 1.5)], Writer(lang, trees, pieces)
+    if lang == "zh":  # where many trees hold several sentences
+        pieces = [part for piece in pieces for part in sources.chinese_sentences(piece)]
+    found = [Source(pieces, 3, 0.08, 1.5), Source(sources.first_clauses(pieces), 1, 0.02, 1.5)]
+    return found, Writer(lang, trees, pieces)
 
 
 def lesson_of(sample: Sample) -> Lesson:
@@ -177,7 +185,7 @@ def restore(path: Path, network: torch.nn.Module, stepper: torch.optim.Optimizer
     return step
 
 
-def train(lang: str, found: Sequence[Source], writer: Writer, output: Path, steps: int) -> None:
+def train(lang: str, found: Sequence[Source], writer: Writer, output: Path, steps: int) -> Model:
     random.seed(0), torch.manual_seed(0)
     model = build_sentence_model(**{} if lang == "en" else OTHER_SIZES)
     shim, start_file, checkpoint = shim_of(model), output / "start", output / "checkpoint"
@@ -200,7 +208,11 @@ def train(lang: str, found: Sequence[Source], writer: Writer, output: Path, step
             layer.__class__ = torch.nn.LSTM
     words = network.encoder.words.weight
     others = [each for each in network.parameters() if each is not words]
-    groups = [{"params": others, "share": 1}, {"params": [words], "share": 0.3, "weight_decay": 0}]
+    share = 0.3 if lang == "en" else 2  # only the English embeddings start out knowing much
+    groups = [
+        {"params": others, "share": 1},
+        {"params": [words], "share": share, "weight_decay": 0},
+    ]
     stepper = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.03, fused=True)
     done = restore(checkpoint, network, stepper) if checkpoint.exists() else 0
     random.seed(done)
@@ -224,15 +236,13 @@ def train(lang: str, found: Sequence[Source], writer: Writer, output: Path, step
             save(checkpoint, step, network, stepper)
             print(f"step {step}: loss {np.mean(losses[-250:]):.5f}, {time.process_time():.0f} s")
     shrink(model)
-    component = spacy.blank(lang).add_pipe("npc_sentences")
-    component.model.from_bytes(model.to_bytes())
-    component.to_disk(output / "weights")
+    return model
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("lang", choices=["en", *sources.TREEBANKS])
-    options.add_argument("output", type=Path)
+    options.add_argument("weights", type=Path)
     options.add_argument("--corpus", type=Path, default=Path("corpus"))
     options.add_argument("--ewt", type=Path, help="the .conllu documents of EWT's train part")
     options.add_argument("--courts", type=Path, help="the .json files of the court decisions")
@@ -245,7 +255,13 @@ def main() -> None:
     else:
         options.error("English needs --ewt and --courts")
     torch.set_flush_denormal(True)
-    train(args.lang, found, writer, args.output, args.steps or (7500 if args.lang == "en" else 400))
+    name, steps = f"{args.lang}_sentences", args.steps or STEPS.get(args.lang, 200)
+    model = train(args.lang, found, writer, Path("training", name), steps)
+    component = spacy.blank(args.lang).add_pipe("npc_sentences")
+    component.from_files(
+        SavedFiles({**settings_file(FORMAT_VERSION), "model": model.to_bytes()}, name)
+    )
+    component.to_disk(args.weights / name)
 
 
 if __name__ == "__main__":

@@ -16,10 +16,10 @@ from spacy_npc.trees.tree import Tree
 
 _STYLES = {
     "typed": 56,
-    "lines": 12,  # a sentence or a message on each line
+    "lines": 14,  # a sentence or a message on each line
     "lower": 3,
     "sloppy": 4,
-    "tokens": 2,  # as in a Doc that is made from words
+    "tokens": 3,  # as in a Doc that is made from words
     "upper": 1,
 }
 _EMOJI = ["☺", "☺", "☺", "☺☺", "☺☺☺", "☺ ☺", ":)", ":-)", ";)", ":(", ":D", "<3"]
@@ -111,6 +111,8 @@ class Writer:
         text = self._joined(pieces)
         if chance(0.03 if style == "lines" else 0.1 if style == "bare" else 0.25):
             text = self._wrapped(text)
+        elif style == "typed" and not self.space and chance(0.4):  # a break inside a word or phrase
+            text = at_random(r"(?<=[一-鿿])(?=[一-鿿])", text, lambda _: "\n")
         elif style == "typed" and chance(0.08):  # one break, where a line might have ended
             text = at_random(r"(?<=[a-z,]) (?=[A-Z\d(])", text, lambda _: "\n")
         if self.lang == "en" and "\n" in text and style != "bare" and chance(0.04):
@@ -121,7 +123,7 @@ class Writer:
 
     def _insertions(self) -> list[tuple[Callable[[Sequence[Piece]], list[Piece]], float]]:
         greeting = 0.04 if self.greetings else 0
-        lists = [(self._completing_list, 0.08), (self._separate_list, 0.12)]
+        lists = [(self._completing_list, 0.14), (self._separate_list, 0.12)]
         return [(self._heading, 0.12), *lists, (self._greeting, greeting)]
 
     def _run(self, source: Sequence[Piece]) -> list[Piece]:
@@ -178,7 +180,7 @@ class Writer:
             (self._with_ellipsis, 0.05),
             (self._with_abbreviation, 0.2),
             (self._with_letters, 0.08 if self.space else 0),
-            (self._as_speech, 0.03 if self.lang == "en" else 0.15),
+            (self._as_speech, 0.06 if self.lang == "en" else 0.15 if self.space else 0.4),
             (self._with_inner_stop, 0.04 if self.space else 0.25),
         ]
         for change, probability in changes:
@@ -275,7 +277,10 @@ class Writer:
         if self.lang == "en":
             name = random.choice([name, name, "I", f"Mr. {name}"])
             verb = random.choice(["said", "asked", "cried", "snapped", "whispered", "asks", "says"])
-            return random.choice(['"{}" {} {}.', "“{}” {} {}."]).format(said, name, verb)
+            quoted = random.choice(['"{}"', "“{}”"])
+            if chance(0.6):  # so that a quotation before a name often does end a sentence
+                return quoted.format(random.choice([said, text]))
+            return f"{quoted.format(said)} {name} {verb}."
         if self.space:
             return random.choice(["{}", "{}", "{}", '"{}"', "— {}"]).format(said)
         name, verb = random.choice([name, *"他她我"]), random.choice("说问道喊")
@@ -374,20 +379,26 @@ class Writer:
     def _completing_list(self, source: Sequence[Piece]) -> list[Piece]:
         """Write a list that is one sentence with its lead-in."""
         kinds = list(self.lead_ins)
-        sizes = [len(self.lead_ins[kind]) * (4 if kind == "VP VB" else 1) for kind in kinds]
+        sizes = [len(self.lead_ins[kind]) * (8 if kind == "VP VB" else 1) for kind in kinds]
         kind = random.choices(kinds, sizes)[0]
         lead_in = random.choice(self.lead_ins[kind])
         items = random.choices(self.phrases[kind], k=random.randint(2, 6))
         comma = random.choice([";", ";", ";", ",", "", ""] if self.space else "；；，")
         if comma == ";" and chance(0.25):  # the semicolons show that it is one sentence
             lead_in = without_stop(self._sentences(source, 1)[0])
-        items = [capitalised(item) for item in items] if chance(0.25) else items
+        elif kind.startswith("VP") and chance(0.4):  # each item is written like a sentence
+            comma = "." if self.space else "。"
+        items = (
+            [capitalised(item) for item in items]
+            if chance(0.9 if comma == "." else 0.25)
+            else items
+        )
         items = [item + comma for item in items[:-1]] + items[-1:]
-        if self.lang == "en" and comma and chance(0.75):
+        if self.lang == "en" and comma in (",", ";") and chance(0.75):
             word = random.choice([" and", " or"])
             items[-2] += word
         gap = random.choice(
-            ["\n"] * 5 + ["\n\n", "\n\n", "\n  ", "\n\t"] + [self.space] * bool(comma)
+            ["\n"] * 5 + ["\n\n", "\n\n", "\n  ", "\n\t"] + [self.space] * (comma not in ".。")
         )
         marks = self._marks()
         colon = random.choice([":"] * 7 + ["", "—"]) if self.space else "："
@@ -404,7 +415,8 @@ class Writer:
             items = [item.split()[-1] for item in items] if chance(0.3) else items
             items = [capitalised(item) for item in items] if chance(0.6) else items
         elif kind < 0.45:
-            items = [without_stop(item) for item in items]
+            case = random.choice([str, str, lambda text: text[0].lower() + text[1:]])
+            items = [case(without_stop(item)) for item in items]
         else:
             if kind < 0.6 and self.phrases["VP VB"]:  # instructions
                 items = [
