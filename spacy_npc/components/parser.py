@@ -262,8 +262,10 @@ class ShiftReduceParser(TrainedComponent):
     def _other_parser(self, source: str) -> Any:
         if Path(source, "config.cfg").is_file():
             return load_model(source).get_pipe(self.name)
-        other: Any = self.nlp.create_pipe("npc_parser", self.name)
-        return other.from_disk(bundled.require_parser(source))
+        folder = bundled.require_parser(source)
+        # In a pipeline of its own, or its config would replace this parser's.
+        other: Any = Language().add_pipe("npc_parser")
+        return other.from_disk(folder)
 
     def update(
         self,
