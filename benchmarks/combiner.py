@@ -242,8 +242,8 @@ def measure_members(data: Path, split: str, model: str | None, containing: str) 
 
 def measure_pipelines(data: Path, split: str) -> None:
     """Run benepar itself, and the in-order BERT parser's trees as unknown and as published."""
-    file = trees_of(data, "MCTB", "inorder-bert", split)
-    stored = {tree.words: str(tree) for tree in read_trees(file)}
+    files = [str(trees_of(data, "MCTB", name, split)) for name in ("gold", "inorder-bert")]
+    stored = {gold.words: str(theirs.best) for gold, theirs in read_rows(files)}
     spacy_npc.member("stored")(lambda words: stored[tuple(words)])
     unknown, published = spacy.blank("en"), spacy.blank("en")
     unknown.add_pipe("stored")
