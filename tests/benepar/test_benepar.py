@@ -81,7 +81,9 @@ def test_two_models_are_two_members(tiny_benepar):
     assert list(nlp(TEXT)._.parses) == ["npc_benepar", "second", "npc_parser"]
 
 
-def test_a_model_is_found_by_name_and_a_published_one_outweighs_ours(tiny_benepar, tmp_path, monkeypatch):
+def test_a_model_is_found_by_name_and_a_published_one_outweighs_ours(
+    tiny_benepar, tmp_path, monkeypatch
+):
     shutil.copytree(tiny_benepar, tmp_path / "models/benepar_en3")
     monkeypatch.setattr("nltk.data.path", [str(tmp_path)])
     nlp = pipeline("npc_benepar", "benepar_en3", "npc_combiner")

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from spacy_npc.combiner.selection import select
 
+from spacy_npc.combiner.voting import select
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import Tree
 from tests.strategies import trees

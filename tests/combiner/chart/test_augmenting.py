@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_npc.combiner.chart.augmenting import damaged, informed, mended, varied_ensemble
-from spacy_npc.combiner.members import Ensemble
-from spacy_npc.combiner.voting import check_weights
+from spacy_npc.combiner.members import Ensemble, check_weights
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import is_well_formed
 from tests.strategies import trees
@@ -40,6 +39,6 @@ def test_varied_ensembles_are_usable(first, second, gold, random):
     real = [Analysis.from_tree(first), Analysis.from_nbest([(first, 1), (second, 2)])]
     ensembles = [varied_ensemble(Ensemble(real, [0, 2]), gold, random) for _ in range(12)]
     for ensemble in ensembles:
-        check_weights(ensemble.weights, len(ensemble.analyses))
+        check_weights(ensemble.weights)
         assert all(is_well_formed(analysis.best) for analysis in ensemble.analyses)
     assert len({tuple(ensemble.weights) for ensemble in ensembles}) > 1
