@@ -185,7 +185,7 @@ class SentenceFinder(TrainedComponent):
                 f"'{self.name}' has no weights. Call nlp.initialize with examples first."
             )
         ops = self.model.ops
-        signs = ops.asarray1f(np.concatenate(answers))
+        signs = ops.asarray1f(np.concatenate(answers).tolist())
         scores, backprop = self.model.begin_update((seen,))
         # The logistic loss. A sign of 0 gives no gradient.
         backprop(-signs * ops.sigmoid(-signs * scores) / len(signs))
