@@ -38,6 +38,8 @@ _FINAL_STOP = re.compile(r"[.!?;:。！？]\S{0,8}\s*$")
 _CHINESE_END = re.compile(
     r"[。！？](?=[\w（【])(?![^《（“。]{0,20}[》）])|。[”」](?=[\w“「（【])(?!\w{0,12}[说說问問道答喊])"
 )
+# Between a word's stop and a capital the model is too shy, so this is added to its log-odds.
+_PLAIN_END, _LEANING = re.compile(r'[a-z]{3}[.?!]["”]? +(?=[A-Z])'), 1.5
 _LINE_END = re.compile(r"[\n\r\v\f\x85\u2028\u2029]")
 
 
@@ -117,6 +119,8 @@ class SentenceFinder(TrainedComponent):
         return scores
 
     def _starts(self, doc: Doc, text: str, reading: Reading, by_unit: np.ndarray) -> list[int]:
+        plain_ends = [end.end() for end in _PLAIN_END.finditer(text)]
+        by_unit = by_unit + _LEANING * np.isin(reading.offsets, plain_ends)
         places, is_space, given = doc.to_array(["IDX", "IS_SPACE", "SENT_START"]).astype(np.int64).T
         tokens = np.flatnonzero(is_space == 0)
         units = reading.offsets.searchsorted(places[tokens]).clip(max=len(by_unit) - 1)
