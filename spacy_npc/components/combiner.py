@@ -256,12 +256,12 @@ class Combiner(TrainedComponent):
                     self._parser.set_annotations([doc], [Prediction(sentences, list(column))])
                 elif member.is_added:  # quicker, and the tags are set below
                     storage.write_member(doc, PARSER_FACTORY, sentences, column)
-            annotate(doc, sentences, analyses, use_tags=not has_tags or self._tags_bind())
+            annotate(doc, sentences, analyses, use_tags=not has_tags or self._tags_bind(doc))
 
-    def _tags_bind(self) -> bool:
+    def _tags_bind(self, doc: Doc) -> bool:
         """Tell whether a Doc's earlier tags bind the members, and so go into the tree."""
         settings = {getattr(each, "use_tags", None) for _, each in self.nlp.pipeline}
-        return False not in settings and tags_bind(self.nlp, True in settings or None)
+        return False not in settings and tags_bind(self.nlp, doc, True in settings or None)
 
     def _merge(self, rows: Sequence[Row], members: Sequence[Member]) -> Column:
         """Combine each row, and list the members' other readings after the result."""

@@ -184,8 +184,8 @@ class ShiftReduceParser(TrainedComponent):
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Prediction]) -> None:
         """Store the result of `predict` on the Docs."""
-        use_tags = tags_bind(self.nlp, self.use_tags)
         for doc, (sentences, analyses) in zip(docs, predictions):
+            use_tags = tags_bind(self.nlp, doc, self.use_tags)
             annotate_as_member(doc, self.name, sentences, analyses, use_tags=use_tags)
             PARSED_BY.setdefault(doc, {})[self.name] = self
 
@@ -202,14 +202,18 @@ class ShiftReduceParser(TrainedComponent):
         return batches_by_length(map(len, sentences), limit)
 
     def _analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
-        actions, use_tags = self.actions, tags_bind(self.nlp, self.use_tags)
+        actions, docs = self.actions, {each.doc for each in sentences}
+        binds = {
+            doc: doc.has_annotation("TAG") and tags_bind(self.nlp, doc, self.use_tags)
+            for doc in docs
+        }
         analyses: list[Analysis | None] = [None] * len(sentences)
 
         def analyse_batch(indices: list[int]) -> None:
             batch = [sentences[index] for index in indices]
             tables = self.model.predict(ParserInput(batch))
             words = [each.words for each in batch]
-            tags = [given_tags(each) if use_tags else None for each in batch]
+            tags = [given_tags(each) if binds[each.doc] else None for each in batch]
             for index, analysis in zip(indices, decode(tables, actions, words, tags, self.search)):
                 analyses[index] = with_whole_pairs(analysis) if self.whole_pairs else analysis
 
@@ -408,7 +412,7 @@ class ShiftReduceParser(TrainedComponent):
         return registry.resolve({"model": settings["model"]})["model"]
 
 
-def tags_bind(nlp: Language, use_tags: bool | None) -> bool:
+def tags_bind(nlp: Language, doc: Doc, use_tags: bool | None) -> bool:
     """Return `use_tags` if it is set, and else whether the tags can only have come with the Doc.
 
     A trained tagger earlier in the pipeline is usually less accurate than the parser, and one
@@ -416,6 +420,9 @@ def tags_bind(nlp: Language, use_tags: bool | None) -> bool:
     """
     if use_tags is not None:
         return use_tags
+    # A component that was sourced cannot see its new pipeline, but a tok2vec there leaves a tensor.
+    if doc.vocab is not nlp.vocab and doc.tensor.size:
+        return False
     for name, component in nlp.pipeline:
         assigns = nlp.get_pipe_meta(name).assigns
         if "doc._.parse" in assigns:

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from time import sleep
 
+import numpy as np
 import pytest
 import spacy
 from spacy.tokens import Doc
@@ -221,3 +222,11 @@ def test_tune_weighs_the_bundled_parser_too(cli, tmp_path):
     file, ours = map(float, options[options.index("--weights") + 1].split(","))
     assert file == 1 > ours
     assert cli("combine", gold, *options).out == gold.read_text()
+
+
+def test_a_sourced_combiner_is_not_bound_by_the_tags_of_a_trained_pipeline():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("npc_combiner", source=after())
+    doc = Doc(nlp.vocab, ["The", "dogs", "are", "here"], tags=["DT", "NNS", "NN", "RB"])
+    given, doc.tensor = doc.copy(), np.ones((4, 2), "f")  # as a tok2vec leaves it
+    assert [nlp(each)[2]._.parse.label for each in (given, doc)] == ["NN", "VBP"]
