@@ -40,6 +40,9 @@ _CHINESE_END = re.compile(
 )
 # Between a word's stop and a capital the model is too shy, so this is added to its log-odds.
 _PLAIN_END, _LEANING = re.compile(r'[a-z]{3}[.?!]["”]? +(?=[A-Z])'), 1.5
+# The model takes a short line for a message. One that is written with capitals and a stop, and goes
+# on in lower case, is only wrapped.
+_RUN_ON = re.compile(r"(?m)^(?=.*[A-Z]).*[a-z,] *\r?\n *(?=[a-z].*[.?!](?!\S))")
 _LINE_END = re.compile(r"[\n\r\v\f\x85\u2028\u2029]")
 
 
@@ -121,6 +124,7 @@ class SentenceFinder(TrainedComponent):
     def _starts(self, doc: Doc, text: str, reading: Reading, by_unit: np.ndarray) -> list[int]:
         plain_ends = [end.end() for end in _PLAIN_END.finditer(text)]
         by_unit = by_unit + _LEANING * np.isin(reading.offsets, plain_ends)
+        by_unit[np.isin(reading.offsets, [line.end() for line in _RUN_ON.finditer(text)])] = -1
         places, is_space, given = doc.to_array(["IDX", "IS_SPACE", "SENT_START"]).astype(np.int64).T
         tokens = np.flatnonzero(is_space == 0)
         units = reading.offsets.searchsorted(places[tokens]).clip(max=len(by_unit) - 1)

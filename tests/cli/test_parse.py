@@ -38,7 +38,6 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("loaded")
 class TestInput:
-    @pytest.mark.xfail(strict=True, reason="the sentence model cuts at this wrapped line")
     def test_paragraphs(self, cli):
         code, out, err = cli("parse", stdin=TEXT)
         assert (code, sentences(out), err) == (0, SENTENCES, "")

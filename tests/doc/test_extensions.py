@@ -27,7 +27,6 @@ def test_another_packages_extension_is_not_overwritten(owner, kind):
         register_extensions()
 
 
-@pytest.mark.xfail(strict=True, reason="the sentence model cuts at this wrapped line")
 def test_code_written_for_spacy_works(english):
     doc = english("She has said that\nthe cats and dogs are not here. Cats and dogs")
     expected = "PRON AUX VERB SCONJ SPACE DET NOUN CCONJ NOUN AUX PART ADV PUNCT NOUN CCONJ NOUN"
