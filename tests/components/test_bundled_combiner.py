@@ -230,3 +230,9 @@ def test_a_sourced_combiner_is_not_bound_by_the_tags_of_a_trained_pipeline():
     doc = Doc(nlp.vocab, ["The", "dogs", "are", "here"], tags=["DT", "NNS", "NN", "RB"])
     given, doc.tensor = doc.copy(), np.ones((4, 2), "f")  # as a tok2vec leaves it
     assert [nlp(each)[2]._.parse.label for each in (given, doc)] == ["NN", "VBP"]
+
+
+def test_without_the_bundled_parser_what_the_files_agree_on_stays(cli, tmp_path):
+    flawed = OWLS.replace("(NP (NNS mice))", "(NNS mice)")
+    (file := tmp_path / "a").write_text(flawed)
+    assert cli("combine", file, file, "--pretrained", "none").out == f"{flawed}\n"
