@@ -17,7 +17,8 @@ if TYPE_CHECKING:
         enable_benepar_extensions,
     )
     from spacy_npc.components.function_member import member
-    from spacy_npc.doc.constituents import Constituent, explain, smallest_constituent
+    from spacy_npc.doc.constituents import Constituent, smallest_constituent
+    from spacy_npc.doc.glossary import explain
 
 __all__ = [
     "Constituent",
@@ -39,7 +40,7 @@ _HOMES = {
     "enable_benepar_extensions": "benepar.extensions",
     "combine": "api",
     "evaluate": "api",
-    "explain": "doc.constituents",
+    "explain": "doc.glossary",
     "member": "components.function_member",
     "smallest_constituent": "doc.constituents",
 }
