@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         NonConstituentException,
         enable_benepar_extensions,
     )
-    from spacy_npc.components.function_member import member
+    from spacy_npc.components.outside_parsers import member
     from spacy_npc.doc.constituents import Constituent, smallest_constituent
     from spacy_npc.doc.glossary import explain
 
@@ -41,7 +41,7 @@ _HOMES = {
     "combine": "api",
     "evaluate": "api",
     "explain": "doc.glossary",
-    "member": "components.function_member",
+    "member": "components.outside_parsers",
     "smallest_constituent": "doc.constituents",
 }
 

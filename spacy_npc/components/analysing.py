@@ -1,13 +1,12 @@
 """What the components share: batching across Docs, surviving hard sentences, and the loss."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from spacy.pipeline import Pipe, TrainablePipe
+from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
@@ -16,7 +15,6 @@ from thinc.api import Ops
 from spacy_npc.components.devices import leave_threads_behind_at_fork
 from spacy_npc.components.saving import SavedAsFiles
 from spacy_npc.doc.sentences import Sentence, sentences_of
-from spacy_npc.doc.storage import annotate_as_member, warn_of_gaps
 from spacy_npc.doc.words import footnote_marks
 from spacy_npc.errors import warn
 from spacy_npc.trees.analysis import Analysis, join_trees
@@ -61,7 +59,7 @@ def analyse_docs(docs: Iterable[Doc], analyse: Analyse) -> list[Prediction]:
     return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
 
 
-def _pipe_batches(component: Any, stream: Iterable[Doc], batch_size: int) -> Iterator[Doc]:
+def pipe_batches(component: Any, stream: Iterable[Doc], batch_size: int) -> Iterator[Doc]:
     for docs in minibatch(stream, size=batch_size):
         try:
             component._annotate(docs)
@@ -81,7 +79,7 @@ class TrainedComponent(SavedAsFiles, TrainablePipe):
         """Make the Docs ready for `predict`, which does not change them."""
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        return _pipe_batches(self, stream, min(batch_size, _MOST_DOCS))
+        return pipe_batches(self, stream, min(batch_size, _MOST_DOCS))
 
     def _annotate(self, docs: list[Doc]) -> None:
         self.prepare(docs)
@@ -102,52 +100,6 @@ def cross_entropy(ops: Ops, scores: Any, numbers: Any) -> tuple[float, Any]:
     # Denormal numbers would slow the backward pass severalfold.
     gradient *= known[:, None] & (abs(gradient) > 1e-10)
     return loss, gradient / len(scores)
-
-
-class MemberComponent(Pipe):
-    """A parser that is trained elsewhere. It sees the sentences of a whole batch of Docs."""
-
-    name: str
-
-    def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
-        raise NotImplementedError
-
-    def prepare(self, docs: Sequence[Doc]) -> None:
-        """Check the Docs before they are parsed."""
-
-    def __call__(self, doc: Doc) -> Doc:
-        self._annotate([doc])
-        return doc
-
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        return _pipe_batches(self, stream, batch_size)
-
-    def _annotate(self, docs: Sequence[Doc]) -> None:
-        self.prepare(docs)
-        for doc, (sentences, analyses) in zip(docs, analyse_docs(docs, self.analyse)):
-            annotate_as_member(doc, self.name, sentences, analyses)
-            PARSED_BY.setdefault(doc, {})[self.name] = self
-
-
-def analyse_tolerantly(
-    name: str, sentences: Sequence[Sentence], batches: Sequence[list[int]], analyse: Analyse
-) -> list[Analysis | None]:
-    """A batch that raises is tried a sentence at a time. One warning tells of those that fail."""
-    analyses: list[Analysis | None] = [None] * len(sentences)
-    cause = ""
-    pending = deque(batches)
-    while pending:
-        batch = pending.popleft()
-        try:
-            for index, analysis in zip(batch, analyse([sentences[index] for index in batch])):
-                analyses[index] = analysis
-        except Exception as error:  # other people's parsers fail in every way
-            if len(batch) > 1:
-                pending += ([index] for index in batch)
-            else:
-                cause = cause or f"It raised {error!r:.200}."
-    warn_of_gaps(name, [s for s, analysis in zip(sentences, analyses) if analysis is None], cause)
-    return analyses
 
 
 def analyse_in_pieces(

@@ -7,16 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc
 
 from spacy_npc.benepar.model import BeneparModel, locate_model
-from spacy_npc.components.analysing import (
-    MemberComponent,
-    analyse_in_pieces,
-    analyse_tolerantly,
-)
-from spacy_npc.components.sentences import PART, SentenceFinder
-from spacy_npc.doc import storage
+from spacy_npc.components.analysing import analyse_in_pieces
+from spacy_npc.components.outside_parsers import MemberComponent, analyse_tolerantly
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError
 from spacy_npc.files import replacing, replacing_folder
@@ -61,13 +55,10 @@ class Benepar(MemberComponent):
         if checked.get(name) != model:
             locate_model(model)
             checked[name] = model
-        self.nlp = nlp
-        self.name = name
-        self.sentences = SentenceFinder(nlp)
+        super().__init__(nlp, name, scorer)
         self.model_name = model
         self.temperature = temperature
         self.batch_words = batch_words
-        self.scorer = scorer
         self._device = current_device()  # now, since another thread may be the first to parse
         self._path: Path | None = None
         self._loaded: BeneparModel | None = None
@@ -84,17 +75,6 @@ class Benepar(MemberComponent):
             self._loaded = BeneparModel(self.path, self.temperature, self._device)
         return self._loaded
 
-    def prepare(self, docs: Sequence[Doc]) -> None:
-        """Find the sentences. Refuse single characters, which benepar would take for words."""
-        if getattr(self.nlp.tokenizer, "segmenter", None) == "char":
-            for doc in filter(_is_in_characters, docs):
-                raise NpcError(
-                    f"'{self.name}' needs words, and {doc.text[:20]!r} has a token for each "
-                    "character. Put an npc_parser before it, which finds the words, or give the "
-                    "tokenizer a word segmenter."
-                )
-        self.sentences.divide(docs)
-
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis | None]:
         network = self.load_network()
         return analyse_in_pieces(
@@ -110,7 +90,7 @@ class Benepar(MemberComponent):
 
     def to_disk(self, path: str | Path, *, exclude: Any = ()) -> None:
         """Copy the model into the folder `path`, so that the saved pipeline stands alone."""
-        self.sentences.to_disk(Path(path) / PART)
+        super().to_disk(path)
         source, target = self.path, Path(path).resolve() / _SAVED_MODEL
         if source == target:
             return
@@ -122,8 +102,7 @@ class Benepar(MemberComponent):
     def from_disk(self, path: str | Path, *, exclude: Any = ()) -> "Benepar":
         """Load the copy of the model that `to_disk` made in `path`, and return the component."""
         self._path, self._loaded = Path(path).resolve() / _SAVED_MODEL, None
-        if (Path(path) / PART).is_dir():
-            self.sentences.from_disk(Path(path) / PART)
+        super().from_disk(path)
         self.load_network()  # a damaged copy should fail the load, not the first Doc
         return self
 
@@ -134,10 +113,3 @@ def _as_input(sentence: Sentence) -> tuple[tuple[str, ...], list[bool]]:
     # A gap in the indices is a whitespace token.
     spaces = [bool(doc[i].whitespace_) or j > i + 1 for i, j in pairwise(tokens)]
     return sentence.words, [*spaces, False]
-
-
-def _is_in_characters(doc: Doc) -> bool:
-    """Tell whether a Doc is as the tokenizer left it, with characters that may form words."""
-    if storage.member_names(doc) or any(len(t) > 1 and not (t.is_space or t.ent_type) for t in doc):
-        return False
-    return any(a.is_alpha and b.is_alpha and not a.whitespace_ for a, b in pairwise(doc))

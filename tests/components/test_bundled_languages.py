@@ -121,13 +121,21 @@ def test_a_model_takes_at_most_8_mb(lang):
     assert sum(file.stat().st_size for file in require_parser(lang).iterdir()) <= 8e6
 
 
+def test_a_function_is_not_given_characters_for_words():
+    spacy_npc.member("flat_member")(lambda words: f"(IP {' '.join(f'(X {w})' for w in words)})")
+    nlp = spacy.blank("zh")
+    nlp.add_pipe("flat_member")
+    with pytest.raises(NpcError, match=r"needs words.*npc_parser"):
+        nlp("天气很好。")
+
+
 @pytest.mark.filterwarnings("ignore:.*leaves out its member")
 @pytest.mark.parametrize("is_component", [True, False])
 def test_nothing_is_downloaded_to_join_the_users_members(is_component, monkeypatch):
     monkeypatch.setenv("SPACY_NPC_ENCODER", "no such folder")
     tree = "(TOP (IP (PN 我) (VV 来)))"
     nlp = spacy.blank("zh")
-    doc = nlp("我来")
+    doc = nlp("我 来")
     if is_component:
         spacy_npc.member("chinese_member")(lambda words: tree)
         nlp.add_pipe("chinese_member")

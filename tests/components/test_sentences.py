@@ -5,9 +5,12 @@ import unicodedata
 
 import pytest
 import spacy
+from spacy.cli.init_config import init_config
+from spacy.cli.train import train
 from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
+import spacy_npc
 from spacy_npc import NpcError
 from spacy_npc.components.sentences import MOST_WORDS
 
@@ -208,10 +211,25 @@ def test_initialising_keeps_the_bundled_weights_unless_told_otherwise(nlp):
         )
 
 
-@pytest.mark.parametrize("name", ["npc_parser", "npc_combiner"])
+def test_spacy_trains_it_from_a_config_of_its_own_making(tmp_path):
+    examples = list(lessons(spacy.blank("en")))
+    DocBin(docs=[each.reference for each in examples]).to_disk(data := tmp_path / "docs.spacy")
+    init_config(lang="en", pipeline=["npc_sentences"]).to_disk(config := tmp_path / "config.cfg")
+    settings = {"paths.train": str(data), "paths.dev": str(data), "training.max_steps": 60}
+    train(config, tmp_path / "trained", overrides=settings)
+    assert pipeline().evaluate(examples)["sents_f"] < 0.5
+    assert spacy.load(tmp_path / "trained/model-last").evaluate(examples)["sents_f"] > 0.9
+
+
+@spacy_npc.member("one_phrase")
+def one_phrase(words):
+    return "(S " + " ".join(f"(X {word})" for word in words) + ")"
+
+
+@pytest.mark.parametrize("name", ["npc_parser", "npc_combiner", "one_phrase"])
 def test_a_saved_pipeline_brings_its_own_sentence_model(name, tmp_path):
     nlp = spacy.blank("en")
-    nlp.add_pipe(name, config={"pretrained": "fast"})
+    nlp.add_pipe(name, config={} if name == "one_phrase" else {"pretrained": "fast"})
     nlp.to_disk(tmp_path)
     (folder,) = tmp_path.glob(f"{name}/**/sentences")
     trained("de", model=SMALL)[0].get_pipe("npc_sentences").to_disk(folder)
