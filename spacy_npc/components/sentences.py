@@ -38,8 +38,11 @@ _FINAL_STOP = re.compile(r"[.!?;:。！？]\S{0,8}\s*$")
 _CHINESE_END = re.compile(
     r"[。！？](?=[\w（【])(?![^《（“。]{0,20}[》）])|。[”」](?=[\w“「（【])(?!\w{0,12}[说說问問道答喊])"
 )
-# Between a word's stop and a capital the model is too shy, so this is added to its log-odds.
-_PLAIN_END, _LEANING = re.compile(r'[a-z]{3}[.?!]["”]? +(?=[A-Z])'), 1.5
+# A heading that is marked as in Markdown, by a `#` before it or a rule under it, ends its line.
+_HEADING = re.compile(r"(?m)^#{1,6} .*\n(?!#|[=-]{3})|^(?:={3,}|-{3,}) *\r?\n")
+# Between a word's stop and a capital the model is too shy, so this is added to its log-odds. A
+# short word with a capital may be a title, such as "Capt.".
+_PLAIN_END, _LEANING = re.compile(r'(?:\b[a-z]{3}|[a-z]{4})[.?!]["”]? +(?=[A-Z])'), 1.5
 # The model takes a short line for a message. One that is written with capitals and a stop, and goes
 # on in lower case, is only wrapped.
 _RUN_ON = re.compile(r"(?m)^(?=.*[A-Z]).*[a-z,] *\r?\n *(?=[a-z].*[.?!](?!\S))")
@@ -131,6 +134,7 @@ class SentenceFinder(TrainedComponent):
         scores = np.where(reading.offsets[units] == places[tokens], by_unit[units], -np.inf)
         forced = [] if self.ensure_weights() else places[starts_at_stops(doc)].tolist()
         forced += [end.end() for end in _CHINESE_END.finditer(text)]
+        forced += [end.end() for end in _HEADING.finditer(text)]
         if self.line_ends_sentence:
             forced += [end.end() for end in _LINE_END.finditer(text)]
         ranks = places[tokens].searchsorted(forced)
