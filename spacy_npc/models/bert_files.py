@@ -95,8 +95,11 @@ class PublishedBert:
                 return torch.cat(parts) if len(parts) > 1 else parts[0]
 
             by_position = read("embeddings.position_embeddings.weight")[first:][:positions]
+            # These stay mapped. In a mapping of their own, they keep no other weights in memory.
+            with safe_open(path, "pt") as apart:
+                pieces = apart.get_tensor(keys["embeddings.word_embeddings.weight"])
             weights = {
-                "pieces": read("embeddings.word_embeddings.weight"),
+                "pieces": pieces.float(),
                 "positions": by_position + read("embeddings.token_type_embeddings.weight")[0],
             }
             for kind in ("weight", "bias"):
