@@ -4,17 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from spacy_npc.queries.roles.conjuncts import share_their_noun
-from spacy_npc.trees.coarse import tags_meaning
+from spacy_npc.trees.coarse import labels_in, tags_meaning
 from spacy_npc.trees.functions import strip_function_tags
 from spacy_npc.trees.tree import Child, Tree
 
 _NOUN_PHRASES = ("NP", "WHNP")
 # How nouns' tags and labels begin. M is a Chinese measure word.
 _NOUNS = (*tags_meaning("NOUN", "PROPN") - {"M"}, "NML", "NX")
-_FOLLOWING_NOUN = {*_NOUN_PHRASES, "PP", "WHPP", "VP", "S", "SBAR", "SQ", "RRC", "PRN", "UCP", "CP"}
-_FOLLOWING_NOUN |= {"RPN", "Srel", "Ssub", "Sint", "VPinf", "VPpart", "COORD"}  # Indonesian, French
-# The Indonesian treebank gives a lone noun or pronoun no phrase of its own.
-_LONE_NOUNS = ("NNO", "NNP", "PRN", "PRK")
+_FOLLOWING_NOUN, _LONE_NOUNS = labels_in("@after-noun"), labels_in("@lone-noun")
 _TAKING_NOUNS = {"S", "SINV", "SQ", "SBAR", "SBARQ", "CP", "RPN", "VP", "PP", "UCP", "FRAG"}
 _CONJUNCTIONS = tags_meaning("CCONJ")
 _SEPARATORS = {*_CONJUNCTIONS, "CONJP", ",", ":", "PU", "PUN"}

@@ -9,7 +9,7 @@ from math import inf
 
 import regex
 
-from spacy_npc.trees.coarse import tags_meaning
+from spacy_npc.trees.coarse import labels_in, tags_meaning
 from spacy_npc.trees.tree import Tree
 
 # Costs, where one more piece costs 1. They were chosen on dev trees, and their order matters most.
@@ -26,9 +26,9 @@ _UNEVEN = 0.1  # times the square of the share of a piece that stays empty
 _FOR_EACH_PHRASE = 0.04  # that lies over the cut, so that high boundaries win
 
 # Tags of the bundled treebanks. These words go with what precedes them...
-_TRAILING = {"RP", "DEC", "DEG", "DEV", "AS", "SP", "LC", "M", "PRK", "PAR"}
+_TRAILING = labels_in("@trailing")
 # ... and these with what follows them.
-_CONNECTIVES = {*tags_meaning("CCONJ", "SCONJ"), "WDT", "WP", "WP$", "WRB", "PRR", "PROREL"}
+_CONNECTIVES = {*tags_meaning("CCONJ", "SCONJ"), *labels_in("@relative")}
 _LEADING = {*tags_meaning("ADP") - _TRAILING, "TO", "DT", "DET", "PRP", "PRP$", "MD"}
 
 _UNSPACED = regex.compile(

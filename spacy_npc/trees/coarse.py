@@ -77,6 +77,12 @@ def tags_meaning(*coarse: str) -> set[str]:
     return {tag for table in tables for tag, rules in table.items() if rules[-1].coarse in coarse}
 
 
+def labels_in(group: str) -> set[str]:
+    """Collect the tags and labels that any language lists under a name, such as `@trailing`."""
+    lines = (line.split() for file in _FOLDER.glob("*.txt") for line in _lines(file.stem))
+    return {label for name, *labels in lines if name == group for label in labels}
+
+
 @cache
 def features_by_tag(lang: str) -> dict[str, str]:
     """Give the morphological features that a language's tags imply, such as `Number=Sing`."""
@@ -90,7 +96,7 @@ def _rules(lang: str) -> dict[str, list[_Rule]]:
     for line in _lines(lang):
         (coarse, *tags), *conditions = map(str.split, line.split(";"))
         rule = _Rule(coarse, **{name: values for name, *values in conditions})
-        for tag in () if "=" in coarse else tags:
+        for tag in () if "=" in coarse or coarse[0] == "@" else tags:
             rules.setdefault(tag, []).append(rule)
     return rules
 
