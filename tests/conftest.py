@@ -15,6 +15,7 @@ REPOSITORY = Path(__file__).parent.parent
 # What `pytest --quick` runs, under tests/, apart from tests that are slow or need ../shared.
 QUICK = [
     "test_files.py",
+    "test_fixtures.py",
     "test_formats.py",
     "trees",
     "scoring",
