@@ -59,7 +59,8 @@ def combine(
     """
     if not isinstance(members, Collection) or isinstance(members, str | Mapping) or not members:
         raise NpcError("There are no members to combine. Give a list with each parser's trees.")
-    if label_maps and [isinstance(each, Mapping) for each in label_maps] != [True] * len(members):
+    maps = label_maps if isinstance(label_maps, Sequence) else ()
+    if label_maps and [isinstance(each, Mapping) for each in maps] != [True] * len(members):
         raise NpcError(f"Give label_maps as a list of {len(members)} dicts, one for each member.")
     outputs = [_output(each, f"member {n}", functions) for n, each in enumerate(members, 1)]
     combination = Combination(

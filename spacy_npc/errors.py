@@ -24,6 +24,14 @@ def warn(message: str) -> None:
     warnings.warn(message, NpcWarning, stacklevel=2)
 
 
+def newer_format(what: object, found: object, newest: int) -> NpcError:
+    """Make the error for something that a later release stored."""
+    return NpcError(
+        f"{what} is in format {found}, and this release reads formats up to {newest}. Upgrade "
+        "spacy_npc."
+    )
+
+
 def set_command_running(is_running: bool) -> None:
     """Record whether this process is working for the `spacy-npc` command."""
     global _is_command_running

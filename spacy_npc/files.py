@@ -19,7 +19,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
-from spacy_npc.errors import NpcError, advice, warn
+from spacy_npc.errors import NpcError, advice, newer_format, warn
 
 STANDARD_STREAM = "-"
 MAX_LINE_LENGTH = 50_000_000
@@ -63,13 +63,18 @@ def find_files(paths: Iterable[str | Path], kind: FileKind) -> list[Path]:
     taken whatever its name. `-`, for standard input, is kept as it is.
     """
     files: list[Path] = []
+    require_one_stream(paths := list(paths))
     for path in map(Path, paths):
-        if is_standard(path) and path in files:
-            raise NpcError("Standard input can be read only once. Give '-' once at most.")
         matches = [path] if is_standard(path) or path.exists() else _matches_of(path)
         found = (_wanted_in(match, kind) if match.is_dir() else [match] for match in matches)
         files += dict.fromkeys(file for each in found for file in each)
     return files
+
+
+def require_one_stream(paths: Iterable[str | Path]) -> None:
+    """Refuse to read standard input for more than one of the files."""
+    if sum(map(is_standard, paths)) > 1:
+        raise NpcError("Standard input can be read only once. Give '-' for one file at most.")
 
 
 def _matches_of(pattern: Path) -> list[Path]:
@@ -84,20 +89,25 @@ def _matches_of(pattern: Path) -> list[Path]:
 
 
 def _wanted_in(folder: Path, kind: FileKind) -> list[Path]:
-    found = files_in(folder)
-    if ignored := [file.name for file in found if kind.others.fullmatch(file.name)]:
+    found = files_in(folder, with_links=True)
+    wanted = [file for file in found if file.is_file() and not kind.others.fullmatch(file.name)]
+    if ignored := [file.name for file in sorted({*found} - {*wanted})]:
         warn(f"{folder}: not read, as they are not {kind.plural}: {', '.join(ignored)}.")
-    if len(ignored) == len(found):
+    if not wanted:
         raise NpcError(f"{folder} holds no {kind.plural}. Name a folder of them, or the files.")
-    return [file for file in found if not kind.others.fullmatch(file.name)]
+    return wanted
 
 
-def files_in(folder: Path) -> list[Path]:
-    """List a folder's files at any depth, in name order, without hidden ones."""
+def files_in(folder: Path, *, with_links: bool = False) -> list[Path]:
+    """List a folder's files at any depth, in name order, without hidden ones.
+
+    `with_links` adds broken links, and links to folders, which are never followed.
+    """
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
+        if path.is_file() or (with_links and path.is_symlink())
+        if not any(part[0] == "." for part in path.relative_to(folder).parts)
     )
 
 
@@ -402,9 +412,9 @@ def locked(folder: Path, *, output: Path | None = None, temporary: bool = False)
                 folder.rmdir()
 
 
-def empty_folder(folder: Path) -> None:
-    """Delete all that a locked folder holds, apart from its lock."""
-    for entry in list(folder.iterdir()):
+def delete_entries(entries: Iterable[Path]) -> None:
+    """Delete files and folders of a locked folder, but never its lock."""
+    for entry in list(entries):
         if entry.is_dir() and not entry.is_symlink():
             shutil.rmtree(entry)
         elif entry.name != _LOCK:
@@ -437,6 +447,4 @@ def read_versioned(path: Path, version: int, build: Callable[..., Value], remedy
         raise DamagedFile(f"{path} cannot be read as text. {remedy}") from None
     except (ValueError, TypeError) as error:
         raise DamagedFile(f"{path} is damaged ({error}). {remedy}") from None
-    raise NpcError(
-        f"{path} has format {found}, and this release reads {version}. Upgrade spacy_npc."
-    )
+    raise newer_format(path, found, version)

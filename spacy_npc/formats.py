@@ -42,14 +42,14 @@ class Kind(Enum):
     )
     DOCUMENT = (
         "an office document",
-        "doc docx odt pages ppt pptx epub",
+        "doc docx docm gdoc odt pages wpd ppt pptx epub",
         "Save it as plain text, or convert it with pandoc -t plain",
     )
     PDF = "a PDF", "pdf", "Extract its text, as with pdftotext"
     WORKBOOK = "a workbook or database", "xls xlsx ods numbers parquet db sqlite", "Save it as CSV"
     PICTURE = "a picture", "png jpg jpeg gif svg webp tif tiff bmp", "Extract any text with OCR"
     ARCHIVE = "an archive", "zip tar tgz 7z rar", "Unpack it"
-    CHAT = "a CHAT transcript", "cha", "Export its utterances as text, as with CLAN's FLO"
+    CHAT = "a CHAT transcript", "cha cex", "Export its utterances as text, as with CLAN's FLO"
 
     def __init__(self, description: str, suffixes: str, remedy: str = "") -> None:
         self.description, self.remedy = description, remedy
@@ -80,6 +80,8 @@ _OPENINGS = {
     Kind.NBEST: rf"(?:\d+[ \t]+\S+\n(?:{_SCORE}[ \t]*){{1,2}}\n|-\d+\.\d+\s+)\(\S* ?\(",
     Kind.JSONL: _JSON_OBJECT,
     Kind.JSON: r'\[\s*[{[]\s*"',
+    Kind.CHAT: r"(?:@.*\n)*@Begin$",
+    Kind.PDF: r"%PDF-\d",
 }
 _MARKUP = re.compile(r"<[?!][\w-]|<\w[^<>]*>\s*<\w|<html|\{\\rtf|\\documentclass")
 _LABEL = r"(?:[A-Z][A-Z\d]*(?:[-=#+][^\s()]*)?\s*)?"

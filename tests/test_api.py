@@ -5,6 +5,7 @@ import pytest
 
 import spacy_npc
 from spacy_npc import NpcError, NpcWarning
+from tests.helpers import gold_doc
 
 LEFT = "(TOP (S (NP (A a) (B b)) (C c)))"
 RIGHT = "(TOP (S (A a) (VP (B b) (C c))))"
@@ -56,6 +57,8 @@ def test_function_tags_are_kept_on_request():
         ([[LEFT], [LEFT]], {"weights": {0: 3, 1: 1}}, "not a list of weights"),
         ([[LEFT], [LEFT]], {"weights": 3}, "not a list of weights"),
         ([[LEFT], [LEFT]], {"label_maps": ["NP", "VP"]}, "a list of 2 dicts"),
+        ([[LEFT], [LEFT]], {"weights": {3, 1}}, "not a list of weights"),
+        ([[LEFT], [LEFT]], {"label_maps": 2}, "a list of 2 dicts"),
         ([[LEFT], None], {}, "member 2 is None"),
         ([nltk.Tree.fromstring(LEFT)], {}, "member 1 is one tree"),
         ([[LEFT], [LEFT]], {"weights": [1]}, "2 members but 1 weights"),
@@ -75,3 +78,9 @@ def test_evaluate_gives_the_figures_of_the_command(cli, tmp_path):
     printed = json.loads(cli("evaluate", tmp_path / "gold", tmp_path / "trees", "--json").out)
     assert spacy_npc.evaluate(gold, [trees[0], None]) == printed
     assert (printed["recall"], printed["failed"], "functions" in printed) == (50, 1, True)
+
+
+@pytest.mark.parametrize("labels", ["NP VP", "NP, VP", "NP < PP"])
+def test_find_refuses_what_could_match_no_label(labels):
+    with pytest.raises(NpcError, match="is not a label"):
+        gold_doc(LEFT)._.parse.find(labels)

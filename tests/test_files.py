@@ -12,7 +12,7 @@ import pytest
 from spacy_npc.errors import NpcError, NpcWarning
 from spacy_npc.files import (
     FileKind,
-    empty_folder,
+    delete_entries,
     find_files,
     locked,
     open_output,
@@ -231,6 +231,14 @@ def test_other_files_in_a_folder_are_named(folder):
         find_files(["c"], NOTES)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+def test_a_link_that_gives_no_file_is_named(folder, tmp_path):
+    for name, target in {"gone.txt": "nowhere", "more": "../a", "same.txt": "4.txt"}.items():
+        (tmp_path / "b" / name).symlink_to(target)
+    with pytest.warns(NpcWarning, match=r"gone\.txt, more\.$"):
+        assert [file.name for file in find_files(["b"], NOTES)] == ["4.txt", "same.txt"]
+
+
 HOLDER = """
 import pathlib, sys
 from spacy_npc.files import locked
@@ -262,7 +270,7 @@ def test_a_folder_that_was_made_only_for_the_lock_is_removed(tmp_path):
 def test_emptying_a_folder_keeps_it_locked(tmp_path):
     (tmp_path / "job/inner").mkdir(parents=True)
     with locked(tmp_path / "job", temporary=True):
-        empty_folder(tmp_path / "job")
+        delete_entries((tmp_path / "job").iterdir())
         with pytest.raises(NpcError, match="another run"), locked(tmp_path / "job"):
             pass
     assert not list(tmp_path.iterdir())

@@ -62,8 +62,6 @@ class Job:
 
         use_device(self.gpu_id)
         nlp = load_pipeline(self.model, self.pretrained, self.lang)
-        if self.lang not in (None, nlp.lang):
-            raise NpcError(f"'{self.model}' is for the language {nlp.lang}. Leave out --lang.")
         names = {nlp.get_pipe_meta(name).factory: name for name in nlp.pipe_names}
         if self.functions and "npc_functions" not in names:
             nlp.add_pipe("npc_functions")

@@ -19,6 +19,7 @@ _VISIBLE = re.compile(r"[^\n]")
 # What sites and GitHub add to CommonMark, and the library would take for text.
 _EXTENSIONS = re.compile(
     r"""\A\n*(---|\+\+\+)\ *\n(?:\#.*\n)*(?=[\w-]+\ *[:=])     # front matter, which is all settings
+      (?!(?:[A-Z][^:\n]*:.*[.!?]["”]?\ *\n+)+---)                # unlike "Q: Who left?"
       (?:(?=[\w-]+(?:\ [\w-]+)?\ *[:=]|[-\#\[\]}\s]).*\n)*?(?:\1|\.\.\.)\ *$
     | \[\^[^\]\s]+\]:? | \[![A-Z]+\](?!\() | \{\#[\w-]+\}       # footnotes, alerts, anchors
     | (?<=[-*+]\ )\[[\ xX]\](?=\ ) | \{%[^{}\n]*%\} | \{\{<[^{}\n]*>\}\}  # tasks, templates
@@ -26,11 +27,13 @@ _EXTENSIONS = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _HTML_WITHOUT_PROSE = re.compile(r"(?is)<!--.*?-->|<(script|style|pre)\b.*?</\1>")
+_STYLE_TAG = re.compile(r"(?i)</?(?:[abisu]|em|strong|span|sub|mark)(?:\s[^>]*)?>")
 _NOTHING = re.compile(r"(?s)(?:[\s>]|<!--(?:(?!-->).)*-->)*")  # between a list and its lead-in
-_CODE = re.compile(r"[={}]|\w[(_]\w|\(\)|\s--?[a-z]|^\s*[$>#]|;$", re.MULTILINE)
+_CODE = re.compile(r"[={}]|\w[(_]\w|\(\)|\s--?[a-z]|^\s*[$>#]", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[^\W\d][)\"”’*]*[.!?。！？][)\"”’*]*$", re.MULTILINE)
+_SENTENCE_START = re.compile(r"\s*[(\"“*]*[A-Z][a-z]*,? [a-z]")
 _LETTERS = r"[^\W_\u2e80-\u9fff]"  # Chinese has no spaces to show where a word ends
-_BROKEN_WORD = re.compile(rf"(?<!{_LETTERS}){_LETTERS}+(?:['’&_-]?{_GAP}+{_LETTERS}+)+")
+_BROKEN_WORD = re.compile(rf"(?<!{_LETTERS}){_LETTERS}+(?:['’&_.,/\xad-]?{_GAP}+{_LETTERS}+)+")
 
 
 class Prose(NamedTuple):
@@ -112,7 +115,7 @@ def _inline_prose(content: str, definitions: dict[str, Any]) -> str:
             end = re.compile(rf"(?<!`){written}(?!`)").search(content, position)
             assert end is not None
             kept[position : end.start()], position = content[position : end.start()], end.end()
-        elif token.tag in ("em", "strong"):
+        elif token.tag in ("em", "strong", "s") or _STYLE_TAG.fullmatch(written):
             kept[start:position] = _GAP * len(written)
     text = _BROKEN_WORD.sub(lambda m: m[0].replace(_GAP, "").ljust(len(m[0])), "".join(kept))
     return text.replace(_HIDDEN, " ").replace(_GAP, " ")
@@ -139,9 +142,8 @@ def _indented_code(state: Any, start: int, last: int, silent: bool) -> bool:
         return False
     end = next((line for line in range(start, last) if state.isEmpty(line)), last)
     text = state.getLines(start, end, 0, False)
-    return bool(_CODE.search(text) and not _SENTENCE_END.search(text)) and code(
-        state, start, end, silent
-    )
+    is_prose = _SENTENCE_START.match(text) or _SENTENCE_END.search(text) or not _CODE.search(text)
+    return not is_prose and code(state, start, end, silent)
 
 
 def _noting_end(rule: Callable[[Any, bool], bool]) -> Callable[[Any, bool], bool]:

@@ -57,12 +57,14 @@ class Measurer:
         yield from with_fields([*_PLACE[:2], *columns], rows)
 
     def by_sentence(self) -> Iterator[Row]:
-        """Give a row for each sentence, with its text."""
+        """Give a row for each sentence, with its text and its record's other fields."""
         columns, measured = self._with_columns(by_sentence=True)
-        yield [*_PLACE, "text", *columns]
-        for record, [each], totals in measured:
-            text = each.words_between(0, len(each.tree))
-            yield [*_place(record, each), text, *_cells(totals, columns)]
+        rows = (
+            ([*_place(record, each), text, *_cells(totals, columns)], record.origin.fields)
+            for record, [each], totals in measured
+            for text in [each.words_between(0, len(each.tree))]
+        )
+        yield from with_fields([*_PLACE, "text", *columns], rows)
 
     def by_word(self) -> Iterator[Row]:
         """Give a row for each word."""

@@ -244,14 +244,14 @@ def _progress_of(output: Path, settings: dict[str, Any], restart: bool) -> Itera
                 folder.chmod(0o700)
         files.recover_folder(output)
         if restart:
-            files.empty_folder(folder)
+            files.delete_entries(folder.iterdir())
         progress = _Progress(folder, output, settings)
         try:
             yield progress
             progress.is_worth_keeping = False
         finally:
             if not progress.is_worth_keeping:
-                files.empty_folder(folder)
+                files.delete_entries(folder.iterdir())
 
 
 # Writing

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spacy_npc.errors import NpcError
+from spacy_npc.errors import NpcError, newer_format
 from spacy_npc.files import display_name, open_input
 from spacy_npc.trees.tree import Tree
 
@@ -44,10 +44,7 @@ class Origin:
         if not isinstance(data, dict) or not {"version", *_ORIGIN_FIELDS} <= data.keys():
             return None
         if data["version"] != FORMAT_VERSION:
-            raise NpcError(
-                f"the record is in format {data['version']}, and this release reads format "
-                f"{FORMAT_VERSION}. Upgrade spacy_npc."
-            )
+            raise newer_format("the record", data["version"], FORMAT_VERSION)
         return cls(*(data[key] for key in _ORIGIN_FIELDS))
 
 

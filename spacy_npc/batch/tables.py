@@ -47,7 +47,7 @@ class Table:
         self._unread: deque[tuple[int, str]] = deque()
         self._open_until = 0  # a quote that is open at the end of an earlier line never closes
         if header and self._has_header:
-            self._header = [cell.strip() for cell in next(self._rows(), (0, []))[1]]
+            self._header = [cell.strip() for cell in next(self._rows(), (0, "", []))[2]]
         self._first_row = next(filter(any, (_cells(e, self._delimiter) for e in head[first:])), [])
         self.names = distinct(self._header)
 
@@ -87,8 +87,10 @@ class Table:
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, str]]]:
         width = len(self.names)
-        for line, cells in self._rows():
-            if any(cells[width:]):
+        for line, text, cells in self._rows():
+            # An empty cell past the last column is padding, unless a sentence's comma put it there.
+            is_shifted = cells[width:] and _tight(text.rstrip(), self._delimiter) == width - 1
+            if any(cells[width:]) or (is_shifted and self._delimiter != "\t"):
                 self._skip(
                     f"{self._source}, line {line}: the row has {len(cells)} cells and the table "
                     f"{width}. Put double quotes round a cell that holds {self._delimiter!r}."
@@ -99,8 +101,8 @@ class Table:
                 triples = zip(self.names, self._header, chain(cells, [""] * width))
                 yield line, {name: cell for name, given, cell in triples if given or cell}
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Give each row's first line and cells. A quote that never closes costs only its row."""
+    def _rows(self) -> Iterator[tuple[int, str, list[str]]]:
+        """Give each row's line number, text and cells. An unclosed quote costs only its row."""
         while True:
             taken: list[tuple[int, str]] = []
             cells, fault = self._next_row(taken)
@@ -114,14 +116,14 @@ class Table:
                 self._unread.extendleft(reversed(taken[1:]))
                 self._open_until = max(self._open_until, taken[-1][0])
             if is_literal or (fault and len(self._header) == 1):
-                yield number, text.split(self._delimiter)
+                yield number, text, text.split(self._delimiter)
             elif fault:
                 self._skip(
                     f"{self._source}, line {number}: a quote is not closed as CSV needs ({fault}). "
                     'Put quotes round the whole cell, and write "" for one within it.'
                 )
             else:
-                yield number, cells
+                yield number, "\n".join(each for _, each in taken), cells
 
     def _next_row(self, taken: list[tuple[int, str]]) -> tuple[list[str], str | None]:
         """Read one row's cells, or else CSV's fault. The lines used are added to `taken`."""
@@ -213,6 +215,9 @@ def _numbered_header(head: Sequence[str]) -> Header | None:
         except csv.Error:
             continue
         [(width, count)] = Counter(widths).most_common(1)
+        if mark in ",;" and all(row.rstrip().endswith((*".!?",)) for row in rows):
+            # Sentences end the rows, so the wider rows are so by their sentences' own marks.
+            width = min((w for w in widths if w > 1 and 10 * widths.count(w) > count), default=1)
         choices.append((count / len(widths) * (width > 1), is_tight, mark == "\t", width, mark))
     *_, width, delimiter = max(choices)
     return Header(first, delimiter, [str(number) for number in range(1, width + 1)])

@@ -29,7 +29,7 @@ from spacy_npc.cli.tune import tune
 from spacy_npc.errors import NpcError, NpcWarning, set_command_running
 
 # The statuses that a shell reports for a program that the signal ended.
-_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
+_PIPE_CLOSED, _TERMINATED = 141, 143
 
 # The commands by job, with the line that `--help` shows for each.
 _GROUPS: dict[str, dict[str, tuple[Any, str]]] = {
@@ -81,14 +81,12 @@ class _Commands(TyperGroup):
     """Ends a command with the status that a shell expects."""
 
     def invoke(self, ctx: Any) -> Any:
-        # Typer would give a closed pipe, and in older releases Ctrl-C, the status of a failure.
+        # Typer would give a closed pipe the status of a failure.
         try:
             try:
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
-        except KeyboardInterrupt:
-            raise typer.Exit(_INTERRUPTED) from None
         except BrokenPipeError:
             # Keep Python from failing again as it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from spacy_npc.cli.fit import Folder, Restart
+from spacy_npc.cli.fit import Folder
 from spacy_npc.cli.job_options import GpuId
+from spacy_npc.cli.options import Restart
 
 
 def assemble(

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from spacy_npc.bundled import DEFAULT_LANGUAGE
-from spacy_npc.cli.fit import Config, Folder, HeadRules, Restart, Vectors
+from spacy_npc.cli.fit import Config, Folder, HeadRules, Vectors
 from spacy_npc.cli.job_options import GpuId
 from spacy_npc.cli.named_files import name_files
-from spacy_npc.cli.options import Encoding
+from spacy_npc.cli.options import Encoding, Restart
 from spacy_npc.errors import NpcError
 from spacy_npc.files import require_apart
 

@@ -9,7 +9,7 @@ from spacy_npc.batch.reading import Inputs
 from spacy_npc.batch.records import Record
 from spacy_npc.combiner.outputs import usable_rows
 from spacy_npc.combiner.voting import vote
-from spacy_npc.errors import NpcError, warn
+from spacy_npc.errors import NpcError
 from spacy_npc.files import display_name
 from spacy_npc.render.galleries import ParsedSentence
 from spacy_npc.trees.analysis import Analysis
@@ -57,7 +57,7 @@ def sentences_of_input(inputs: Inputs, job: Job) -> Iterator[ParsedSentence]:
         # One at a time, since few sentences are wanted.
         (outcome,) = job.run([record])
         if outcome.error:
-            warn(f"{record.place}: {outcome.error}")
+            inputs.skip(f"{record.place}: {outcome.error}")
         yield from (ParsedSentence(next(numbers), *sentence) for sentence in outcome.value or ())
 
 

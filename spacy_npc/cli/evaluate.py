@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from spacy_npc.cli.options import Encoding, Output
-from spacy_npc.files import display_name, require_apart, write_text
+from spacy_npc.files import display_name, require_apart, require_one_stream, write_text
 from spacy_npc.formats import wants_json
 from spacy_npc.render.pages import Table
 from spacy_npc.scoring.evalb import read_params, score_files
 from spacy_npc.scoring.reports import format_evalb, format_table, score_output, summarise
-from spacy_npc.trees.parallel import ParserOutput, require_one_stream
+from spacy_npc.trees.parallel import ParserOutput
 
 
 def evaluate(

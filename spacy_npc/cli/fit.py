@@ -9,7 +9,7 @@ import typer
 
 from spacy_npc.bundled import find_config
 from spacy_npc.cli.job_options import GpuId
-from spacy_npc.cli.options import Encoding, Lang, Pretrained, unquoted
+from spacy_npc.cli.options import Encoding, Lang, Output, Pretrained, Restart, unquoted
 from spacy_npc.cli.treebanks import SkipBroken
 from spacy_npc.corpora.treebanks import TreebankReader
 from spacy_npc.errors import NpcError
@@ -21,10 +21,6 @@ Config = Annotated[
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
 HeadRules = Annotated[
     str, typer.Option(callback=unquoted, help="A bundled name, or a file. Default: the corpus's.")
-]
-Restart = Annotated[
-    bool,
-    typer.Option("--restart/--resume", help="Discard the folder's work, or go on with it."),
 ]
 Vectors = Annotated[
     str, typer.Option(callback=unquoted, help="A pipeline whose word vectors to use.")
@@ -109,9 +105,7 @@ def _setting(text: str) -> tuple[str, Any]:
 
 def write_config(
     name: Annotated[str, typer.Argument(help="Such as efficiency. A wrong one lists them all.")],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The file to write.")
-    ] = None,
+    output: Output = None,
 ) -> None:
     """Write out a bundled config, to edit or to give to `spacy train`.
 

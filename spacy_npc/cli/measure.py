@@ -51,6 +51,8 @@ def measure(
     listed = [name.strip().upper() for names in listed or () for name in names.split(",")]
     if unknown := [name for name in listed if name not in COUNTS]:
         raise NpcError(f"--list: {unknown[0]!r} is no count. Choose from {', '.join(COUNTS)}.")
+    if parsing.lang not in (None, "en") and (patterns or set(listed) & PATTERNS.keys()):
+        raise NpcError("Only W and S are counted outside English. Use `spacy-npc search`.")
     found, defined = input_files(files, output, beside=patterns), dict(PATTERNS)
     if patterns:
         defined |= {name: [pattern.text] for name, pattern in read_patterns(patterns).items()}
@@ -61,7 +63,7 @@ def measure(
             )
     to = to or format_by_name(output, get_args(TableFormat))
     with (
-        Tally(output, prints_as_it_goes=bool(listed) or by in ("sentence", "word")) as tally,
+        Tally(output, prints_as_it_goes=bool(listed) or by == "word") as tally,
         parsing.corpus(reading.inputs(found, tally.skip), tally) as corpus,
     ):
         measurer = Measurer(corpus, defined)

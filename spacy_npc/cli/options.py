@@ -30,7 +30,9 @@ KeepFunctionTags = Annotated[
     bool, typer.Option("--keep-function-tags", help="In tree files, keep NP-SBJ, not NP.")
 ]
 KeepTraces = Annotated[bool, typer.Option("--keep-traces", help="Keep trees' empty elements.")]
-Restart = Annotated[bool, typer.Option("--restart", help="Discard an earlier run's work.")]
+Restart = Annotated[
+    bool, typer.Option("--restart/--resume", help="Discard an earlier run's work, or resume it.")
+]
 
 
 def unquoted(value: str) -> str:

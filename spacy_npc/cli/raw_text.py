@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from spacy_npc.batch.job import Job
+from spacy_npc.batch.outputs import Tally
 from spacy_npc.batch.reading import input_files
-from spacy_npc.cli.fit import Folder, Restart
+from spacy_npc.cli.fit import Folder
 from spacy_npc.cli.job_options import GpuId, NProcess
-from spacy_npc.cli.options import Encoding, Pretrained, unquoted
+from spacy_npc.cli.options import Encoding, Pretrained, Restart, unquoted
 from spacy_npc.corpora.corpus import read_corpus
 from spacy_npc.errors import NpcError, warn
 
@@ -123,8 +124,9 @@ def vectors(
         warn(f"No text was named, so the vectors will be poor. {_NAME_TEXT}")
     lang = lang or (read_corpus(corpus).lang if corpus else "en")
     settings = Settings(lang, width, epochs, min_count, sided, encoding)
-    count = train_vectors(files, corpus, output, settings, threads=threads, restart=restart)
-    print(f"{output}: {count:,} vectors of width {width}")
+    with Tally(output) as tally:
+        n = train_vectors(files, corpus, output, settings, tally, threads=threads, restart=restart)
+        print(f"{output}: {n:,} vectors of width {width}")
 
 
 def transformer_vectors(

@@ -9,10 +9,10 @@ import typer
 from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.combiner.outputs import read_rows, usable_rows
-from spacy_npc.errors import NpcError, warn
+from spacy_npc.errors import NpcError
 from spacy_npc.files import STANDARD_STREAM, display_name, require_apart, write_text
 from spacy_npc.formats import format_by_name
-from spacy_npc.trees.parallel import read_parallel
+from spacy_npc.trees.parallel import read_parallel, with_gold
 
 
 def report(
@@ -81,13 +81,9 @@ def _against_gold(
 ) -> dict[str, Any]:
     from spacy_npc.scoring.comparison import compare_systems
 
-    rows = read_parallel([gold, *files.values()], encoding=encoding)
-    golds = [row[0] for row in rows if row[0]]
-    if not golds:
-        raise NpcError(f"{display_name(gold)} holds no trees. Name a file of bracketed trees.")
-    if left_out := sum(any(row) and not row[0] for row in rows):
-        warn(f"{display_name(gold)}: sentences without a gold tree are left out: {left_out}.")
-    systems = [(name, [row[at] for row in rows if row[0]]) for at, name in enumerate(files, 1)]
+    rows = with_gold(read_parallel([gold, *files.values()], encoding=encoding), display_name(gold))
+    golds = [row[0] for row in rows]
+    systems = [(name, [row[at] for row in rows]) for at, name in enumerate(files, 1)]
     return compare_systems(golds, dict(systems[:members]), dict(systems[members:]), **bootstrap)
 
 

@@ -12,10 +12,11 @@ from spacy_npc.cli import combining_options as options
 from spacy_npc.cli.options import Encoding, Output
 from spacy_npc.combiner.members import Member, mapped, weigh
 from spacy_npc.combiner.outputs import read_rows
-from spacy_npc.errors import NpcError, warn
+from spacy_npc.errors import NpcError
 from spacy_npc.files import display_name, open_output, require_apart
 from spacy_npc.formats import wants_json
 from spacy_npc.scoring.brackets import score_trees
+from spacy_npc.trees.parallel import with_gold
 from spacy_npc.trees.tree import Tree
 
 _JSON_VERSION = 1
@@ -48,16 +49,14 @@ def tune(
         raise NpcError("Selection is not tuned. Use --method vote, and give select its weights.")
     require_apart([gold, *trees], output)
     as_json = wants_json(output, as_json)
-    table = list(read_rows([gold, *trees], encoding))
-    golds = [row[0].best for row in table if row[0]]
-    if len(golds) < len(table):
-        warn(f"{display_name(gold)} has no tree for {len(table) - len(golds)} sentences: skipped.")
+    table = with_gold(read_rows([gold, *trees], encoding), display_name(gold))
+    golds = [row[0].best for row in table]
     label_maps = label_maps or []
     has_nml = any(label == "NML" for tree in golds for label, _, _ in tree.brackets)
     if has_nml and not any("NML=" in each for each in label_maps):
         label_maps.append("NML=NML")  # or the bundled parser's scheme would remove it
     combination = Combination(
-        (row[1:] for row in table if row[0]),
+        (row[1:] for row in table),
         list(map(display_name, trees)),
         method=method,
         model=model,

@@ -9,16 +9,11 @@ from pathlib import Path
 
 from spacy_npc.combiner.members import Row
 from spacy_npc.errors import warn
-from spacy_npc.files import display_name, read_lines
+from spacy_npc.files import display_name, read_lines, require_one_stream
 from spacy_npc.formats import Kind, identify
 from spacy_npc.trees.analysis import Analysis, RankedTree
 from spacy_npc.trees.nbest_lists import are_nbest_lists, read_nbest
-from spacy_npc.trees.parallel import (
-    ParserOutput,
-    comparable_spelling,
-    parallel_rows,
-    require_one_stream,
-)
+from spacy_npc.trees.parallel import ParserOutput, comparable_spelling, parallel_rows
 from spacy_npc.trees.reading import tree_lines
 from spacy_npc.trees.tree import UNKNOWN_TAG
 

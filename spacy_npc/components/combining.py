@@ -4,7 +4,7 @@ spaCy and torch are imported only where a model or the bundled parser is needed.
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -24,7 +24,7 @@ from spacy_npc.combiner.members import (
 )
 from spacy_npc.combiner.outputs import usable_rows
 from spacy_npc.combiner.voting import by_rule
-from spacy_npc.errors import NpcError, advice, warn
+from spacy_npc.errors import NpcError, advice
 from spacy_npc.trees.functions import strip_function_tags, with_functions_of
 from spacy_npc.trees.tree import UNKNOWN_TAG, Tree
 
@@ -111,10 +111,12 @@ class Combination:
             or _share(words, STOP_WORDS) > _STOP_WORD_SHARE
         )
         if is_its_language and _share(labels, _symbols(lang)) > _LABEL_SHARE:
-            name = pretrained or bundled.default_parser(lang) or ""
-            return bundled_parser(lang, name).pipeline[0][1]
+            return bundled_parser(lang, pretrained or bundled.default_parser(lang)).pipeline[0][1]
         if is_named:
-            warn(f"The trees' labels are not those of the parser for '{lang}', so it is left out.")
+            raise NpcError(
+                f"The trees' labels, such as {labels[0]}, are not those of the parser for "
+                f"'{lang}'. Name their language, or set pretrained to none."
+            )
         return None
 
     def batches(self) -> Iterator[list[Row]]:
@@ -194,7 +196,7 @@ def _known_members(
 def _weighted(members: Sequence[Member], weights: Sequence[float]) -> list[Member]:
     """Give the members these weights. The bundled parser's is by default the least above 0."""
     count = sum(not each.is_added for each in members)
-    if isinstance(weights, Mapping | str) or not isinstance(weights, Collection):
+    if isinstance(weights, Mapping | Set | str) or not isinstance(weights, Collection):
         raise NpcError(f"{weights!r} is not a list of weights. Give a number for each member.")
     if len(weights) not in (count, len(members)):
         more = ", and if you like one more for the bundled parser" * (count < len(members))

@@ -27,19 +27,23 @@ def load_pipeline(
             + advice(command="Give --model or --pretrained.", python="Leave out `pretrained`.")
         )
     try:
-        return spacy.load(name_or_folder)
+        nlp = spacy.load(name_or_folder)
     except NpcError:
         raise
     except Exception as error:  # spaCy's are OSError, ValueError and its config's own
-        cause = " ".join(str(error).split())[:300]
+        cause = " ".join(str(error).split())[:300] or f"{error!r}."
         raise NpcError(
             f"The pipeline '{name_or_folder}' cannot be loaded: {cause} Name an installed pipeline "
             "or a saved one's folder, such as `spacy train`'s model-best."
         ) from error
+    if lang not in (None, nlp.lang):
+        raise NpcError(f"'{name_or_folder}' is for the language {nlp.lang}. Leave out --lang.")
+    return nlp
 
 
-def bundled_parser(lang: str, name: str) -> Language:
+def bundled_parser(lang: str, name: str | None) -> Language:
     """Make a pipeline of one bundled parser, without a combiner."""
+    require_parser(lang, name)
     nlp = blank_pipeline(lang)
     nlp.add_pipe("npc_parser", config={"pretrained": name})
     return nlp

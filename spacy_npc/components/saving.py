@@ -11,7 +11,7 @@ import srsly
 from safetensors import SafetensorError
 from srsly.msgpack.exceptions import UnpackException
 
-from spacy_npc.errors import NpcError
+from spacy_npc.errors import NpcError, newer_format
 from spacy_npc.files import replacing
 
 SETTINGS_FILE = "cfg.json"
@@ -82,10 +82,8 @@ class SavedFiles:
         with self.reading(SETTINGS_FILE) as data:
             settings = srsly.json_loads(data)
             if settings["format"] > newest_format:
-                raise NpcError(
-                    f"{self.place}/{SETTINGS_FILE} is in format {settings['format']}, and this "
-                    f"release of spacy_npc reads formats up to {newest_format}. Upgrade spacy_npc."
-                )
+                name = f"{self.place}/{SETTINGS_FILE}"
+                raise newer_format(name, settings["format"], newest_format)
             yield settings
 
 

@@ -34,13 +34,13 @@ def read_custom(source: Path, reader: TreebankReader) -> Parts:
     for file in files:
         named.setdefault(split_of(file.relative_to(source)), []).append(file)
     if "train" not in named:
-        if len(named) > 1 or None not in named:
-            warn(f"{source} has no file or folder named train, so all its files are split anew.")
-        return _deal(reader.documents(files), source)
-    if missing := [split for split in SPLITS if split not in named]:
+        if len(named) == 1:
+            return _deal(reader.documents(files), source)
+        named["train"] = named.pop(None, [])  # splitting anew would train on the held-out files
+    if missing := [split for split in SPLITS if not named.get(split)]:
         raise NpcError(
-            f"{source} has a train split but no {' or '.join(missing)} split. Add files or folders "
-            "so named, or give the one file to have it split."
+            f"{source} has files named for a split, but no {' or '.join(missing)} split. Add files "
+            "or folders so named, or give one file, or files with other names, to have them split."
         )
     if None in named:
         warn(

@@ -493,7 +493,7 @@ def labels_in(*given: Any) -> list[str]:
     is_list = [isinstance(each, Iterable) and not isinstance(each, str) for each in given]
     labels = [e for each, many in zip(given, is_list) for e in (each if many else [each])]
     for label in labels:
-        if not isinstance(label, str):
+        if not isinstance(label, str) or " " in label:
             raise NpcError(f"{label!r:.60} is not a label. Give strings, such as 'NP' and 'VP'.")
     return labels
 

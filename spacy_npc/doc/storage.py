@@ -17,7 +17,7 @@ from spacy.tokens import Doc
 
 from spacy_npc.doc.extensions import STORE, provide_noun_chunks
 from spacy_npc.doc.sentences import Sentence
-from spacy_npc.errors import NpcError, warn
+from spacy_npc.errors import NpcError, newer_format, warn
 from spacy_npc.trees.analysis import Analysis, RankedTree, join_trees, retokenise, squashed
 from spacy_npc.trees.coarse import coarse_tags, features_by_tag
 from spacy_npc.trees.tree import NO_HEAD, UNKNOWN_TAG, Functions, Tree
@@ -316,10 +316,7 @@ def _entry(doc: Doc, offset: int) -> Entry:
             return entry
     except _DAMAGE as error:
         raise _damaged_at(offset, error) from None
-    raise NpcError(
-        f"This Doc's trees are in format {entry['version']}, and this release of spacy_npc "
-        f"reads formats up to {FORMAT_VERSION}. Upgrade spacy_npc."
-    )
+    raise newer_format("This Doc's parse", entry["version"], FORMAT_VERSION)
 
 
 def _offsets(doc: Doc) -> list[int]:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from spacy_npc.errors import NpcError, warn
+from spacy_npc.errors import NpcError
 from spacy_npc.scoring.brackets import Counts, compare, score_functions
 from spacy_npc.scoring.evalb import Outcome, Status
 from spacy_npc.trees.cleaning import clean
-from spacy_npc.trees.parallel import ParserOutput, parallel_rows
+from spacy_npc.trees.parallel import ParserOutput, parallel_rows, with_gold
 from spacy_npc.trees.tree import Tree
 
 JSON_VERSION = 1
@@ -47,13 +47,8 @@ def summarise(outcomes: Sequence[Outcome], gold_name: str, cutoff: int = 40) -> 
 
 def score_output(gold: ParserOutput, predicted: ParserOutput) -> dict[str, Any]:
     """Score a parser's trees, and their function tags if both they and the gold have some."""
-    rows = [[a.best if a else None for a in row] for row in parallel_rows([gold, predicted])]
-    if without_gold := [number for number, row in enumerate(rows, 1) if row[1] and not row[0]]:
-        warn(
-            f"{gold.name}: sentences without a gold tree are left out: {len(without_gold)}, the "
-            f"first number {without_gold[0]}. The gold trees come first."
-        )
-    pairs = [(wanted, found) for wanted, found in rows if wanted]
+    rows = with_gold(parallel_rows([gold, predicted]), gold.name)
+    pairs = [(wanted.best, found.best if found else None) for wanted, found in rows]
     outcomes = [
         Outcome(Status.VALID, len(wanted), compare(clean(wanted), clean(found or Tree.flat(()))))
         for wanted, found in pairs

@@ -22,10 +22,10 @@ from spacy_npc.corpora.treebanks import tree_line
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.doc.sentences import Sentence
-from spacy_npc.errors import NpcError
-from spacy_npc.files import open_output, read_lines
+from spacy_npc.errors import NpcError, newer_format
+from spacy_npc.files import display_name, open_output, read_lines
 from spacy_npc.trees.analysis import Analysis, RankedTree
-from spacy_npc.trees.parallel import read_parallel
+from spacy_npc.trees.parallel import read_parallel, with_gold
 from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import FAILED_PARSE, Tree, is_well_formed
 
@@ -111,10 +111,7 @@ def _read_analyses(path: Path, golds: Sequence[Tree | None]) -> list[Analysis | 
     except (ValueError, TypeError, KeyError):
         raise NpcError(f"{path}, line 1: the format's version is missing. {_REMEDY}") from None
     if version > FORMAT_VERSION:
-        raise NpcError(
-            f"{path} is in format {version}, and this release of spacy_npc reads formats up to "
-            f"{FORMAT_VERSION}. Upgrade spacy_npc."
-        )
+        raise newer_format(path, version, FORMAT_VERSION)
     if len(lines) != len(golds):
         raise NpcError(
             f"{path} has {len(lines)} sentences and {GOLD_FILE} has {len(golds)}. {_REMEDY}"
@@ -195,11 +192,9 @@ def read_tree_files(
 ) -> tuple[list[Tree], dict[str, list[Tree | None]]]:
     """Read the gold trees that hold a word, and each member's trees of them on the gold tokens."""
     table = read_rows([str(path) for path in (gold, *members.values())], encoding)
-    rows = [[each.best if each else None for each in row] for row in table if row[0]]
-    if not rows:
-        raise NpcError(f"No gold trees were found in {gold}. Name a file of bracketed trees.")
-    columns = {name: [row[place] for row in rows] for place, name in enumerate(members, 1)}
-    return [row[0] for row in rows if row[0]], columns
+    rows = ([each and each.best for each in row] for row in with_gold(table, display_name(gold)))
+    golds, *columns = map(list, zip(*rows))
+    return golds, dict(zip(members, columns))
 
 
 def run_members(nlp: Language, golds: Sequence[Tree]) -> dict[str, Column]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from spacy_npc.components.loading import load_pipeline
 from spacy_npc.corpora.corpus import part_path, read_corpus, write_corpus
 from spacy_npc.corpora.treebanks import Document
-from spacy_npc.errors import NpcError, warn
+from spacy_npc.errors import NpcError
 from spacy_npc.files import read_text, replacing_folder
 from spacy_npc.training.candidates import run_members, write_candidates
 from spacy_npc.training.loop import fit
@@ -71,7 +71,6 @@ def read_documents(path: Path, folds: int) -> list[Document]:
         )
     edges = [0, *accumulate(sizes)]
     if sum(map(bool, sizes)) < folds:
-        warn(f"{path} has fewer documents than folds, so runs of sentences stand in for them.")
         blocks = folds * _BLOCKS_PER_FOLD
         edges = [len(trees) * n // blocks for n in range(blocks + 1)]
     return [trees[start:end] for start, end in pairwise(edges) if start < end]

@@ -93,6 +93,8 @@ class Run:
             self._load_checkpoint()
         else:
             self._initialize()
+        if reasons := self._setup.stream.left_out():
+            warn(f"Training trees left out: {', '.join(reasons)}.")
         self._job.begin()
         torch.set_flush_denormal(True)  # tiny gradients would otherwise slow a CPU severalfold
         try:
@@ -101,8 +103,6 @@ class Run:
             torch.set_flush_denormal(False)
         self._job.finish()
         shutil.rmtree(self._state, ignore_errors=True)
-        if reasons := self._setup.stream.left_out():
-            warn(f"Training trees left out: {', '.join(reasons)}.")
 
     def _initialize(self) -> None:
         nlp = self.nlp

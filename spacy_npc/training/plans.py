@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from thinc.api import Config, ConfigValidationError
 from spacy_npc.bundled import find_config
 from spacy_npc.components.loading import blank_pipeline
 from spacy_npc.corpora.corpus import is_corpus, part_path, read_corpus
-from spacy_npc.errors import NpcError, warn
+from spacy_npc.errors import NpcError
 from spacy_npc.files import checksum
 from spacy_npc.training.augmenting import EverydayVariants
 from spacy_npc.training.batches import Epochs
@@ -142,12 +142,11 @@ class Setup:
             corpus = self.reader(name)
             return corpus if isinstance(corpus, TreeMixture) else Epochs(corpus)
         given = dot_to_object(self.config, name)
-        if given.get("limit"):
-            warn(f"--train replaces {name} and its limit. Write PATH=WEIGHT,LIMIT for one.")
+        sources = [replace(e, limit=e.limit or given.get("limit") or None) for e in self._sources]
         kept = {key: given[key] for key in ("max_length", "sample_trees") if given.get(key)}
         own = registry.resolve({"augmenter": given.get("augmenter")})["augmenter"]
         augmenter = EverydayVariants() if self.plan.augment else own
-        return TreeMixture(self._sources, seed=self.seed, augmenter=augmenter, **kept)
+        return TreeMixture(sources, seed=self.seed, augmenter=augmenter, **kept)
 
     def reader(self, name: str) -> Any:
         return resolve_dot_names(self.config, [name])[0]

@@ -6,13 +6,13 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import spacy
 from spacy.language import Language
 from spacy.tokens import DocBin
 from spacy.training import Example
 from spacy.vocab import Vocab
 
 from spacy_npc.components.analysing import NO_GOLD_TREES
+from spacy_npc.components.loading import bundled_parser
 from spacy_npc.corpora.time_phrases import time_phrase_variants
 from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
@@ -117,7 +117,6 @@ class FunctionCorpus:
 
     def _parsed(self, lang: str | None, golds: Sequence[Tree]) -> Iterator[Tree]:
         if self.parser:
-            nlp = spacy.blank(lang or "xx")
-            nlp.add_pipe("npc_parser", config={"pretrained": self.parser})
+            nlp = bundled_parser(lang or "xx", self.parser)
             for doc in nlp.pipe(doc_from_words(nlp.vocab, [gold.words]) for gold in golds):
                 yield storage.read_all(doc)[0].analysis.best

@@ -9,7 +9,6 @@ A job records its recipe, which is a digest of all that decides its result. When
 
 import hashlib
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,8 +19,8 @@ from spacy.language import Language
 
 from spacy_npc.about import __version__
 from spacy_npc.components.loading import require_room_for_pipeline, save_pipeline
-from spacy_npc.errors import NpcError
-from spacy_npc.files import locked, recover_folder, write_versioned
+from spacy_npc.errors import NpcError, newer_format
+from spacy_npc.files import delete_entries, locked, recover_folder, write_versioned
 
 _VERSION = 2
 _FIRST_RELEASES = "0.3 or earlier"  # which wrote version 1, without their own number
@@ -92,10 +91,7 @@ class Job:
                 return {}
             raise NpcError(f"{path} is damaged. {_REMEDY}") from None
         if is_newer:
-            raise NpcError(
-                f"{path} has format {saved['version']}, and this release reads {_VERSION}. Upgrade "
-                "spacy_npc."
-            )
+            raise newer_format(path, saved["version"], _VERSION)
         return saved
 
     def _entries(self) -> list[Path]:
@@ -115,11 +111,7 @@ class Job:
     def discard(self) -> None:
         """Delete the work. The record is voided first, so that a remnant is never resumed."""
         self._write(None)
-        for entry in self._entries():
-            if entry.is_dir() and not entry.is_symlink():
-                shutil.rmtree(entry)
-            else:
-                entry.unlink()
+        delete_entries(self._entries())
 
     def _write(self, recipe: str | None) -> None:
         fields = {"release": __version__, "recipe": recipe, "is_finished": self.is_finished}

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from spacy.vectors import Vectors
 
+from spacy_npc.batch.outputs import Tally
 from spacy_npc.batch.reading import Inputs
 from spacy_npc.batch.text import cut
 from spacy_npc.components.loading import blank_pipeline
@@ -42,17 +43,18 @@ class Settings(NamedTuple):
     encoding: str | None = None
 
 
-def _sentences(texts: list[Path], trees: list[Path], settings: Settings) -> Iterator[Sequence[str]]:
-    def refuse(message: str) -> None:
-        raise NpcError(message)
-
+def _sentences(
+    texts: list[Path], trees: list[Path], settings: Settings, tally: Tally
+) -> Iterator[Sequence[str]]:
     nlp = blank_pipeline(settings.lang)
     yield from (tree.words for file in trees for tree in read_trees(file))
-    for record in Inputs(texts, refuse, encoding=settings.encoding, line_is_paragraph=True):
+    for record in Inputs(texts, tally.skip, encoding=settings.encoding, line_is_paragraph=True):
         if not isinstance(record.content, str):
             raise NpcError(f"{record.place} is not raw text. Give text, a paragraph a line.")
         for piece in cut(record.content):
             yield from (sentence.words for sentence in sentences_of(tokenise(nlp, piece)))
+        tally.advance(1, record.place)
+    tally.require_results()
 
 
 def _write_tokens(sentences: Iterable[Sequence[str]], folder: Path, min_count: int) -> Path:
@@ -108,6 +110,7 @@ def train_vectors(
     corpus: Path | None,
     output: Path,
     settings: Settings,
+    tally: Tally,
     *,
     threads: int = 1,
     restart: bool = False,
@@ -129,7 +132,7 @@ def train_vectors(
     lang, width, epochs, min_count, sided, _ = settings
     train = partial(_skip_grams, epochs=epochs, min_count=min_count, workers=threads)
     with tempfile.TemporaryDirectory() as folder:
-        tokens = _write_tokens(_sentences(texts, trees, settings), Path(folder), min_count)
+        tokens = _write_tokens(_sentences(texts, trees, settings, tally), Path(folder), min_count)
         halves = [train(tokens, vector_size=width - width // 2 if sided else width, window=2)]
         if sided:
             halves.append(train(_write_contexts(tokens), vector_size=width // 2, window=1))

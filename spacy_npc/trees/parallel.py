@@ -14,10 +14,10 @@ from difflib import SequenceMatcher
 from itertools import repeat
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import STANDARD_STREAM, display_name
+from spacy_npc.files import display_name, require_one_stream
 from spacy_npc.trees.analysis import Analysis, RankedTree
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import read_tree_lines, scan_trees, tree_runs
@@ -133,12 +133,6 @@ class _Verdict(NamedTuple):
     message: str = ""
 
 
-def require_one_stream(paths: Iterable[str | Path]) -> None:
-    """Refuse to read standard input for more than one of the files."""
-    if sum(str(path) == STANDARD_STREAM for path in paths) > 1:
-        raise NpcError("Standard input can be read only once. Give '-' for one file at most.")
-
-
 def read_parallel(
     paths: Sequence[str | Path], *, encoding: str | None = None
 ) -> list[tuple[Tree | None, ...]]:
@@ -165,6 +159,19 @@ def parallel_rows(
     if not verdict.is_usable:
         raise NpcError(verdict.message)
     return _rows(readings, length, has_strays=bool(verdict.message))
+
+
+def with_gold(rows: Iterable[Sequence[Any]], gold: str) -> list[Sequence[Any]]:
+    """Keep the rows that start with a tree of the file `gold`, and warn of what that leaves out."""
+    rows = list(rows)
+    if not (kept := [row for row in rows if row[0]]):
+        raise NpcError(f"{gold} holds no trees. Give a file or a list of bracketed trees.")
+    if lost := [number for number, row in enumerate(rows, 1) if any(row) and not row[0]]:
+        warn(
+            f"{gold}: sentences without a gold tree are left out: {len(lost)}, the first number "
+            f"{lost[0]}. The gold trees come first."
+        )
+    return kept
 
 
 def _alignments(files: list[list[_Reading]]) -> list[tuple[list[_Reading], int]]:

@@ -72,6 +72,13 @@ def test_only_the_prose_is_kept(source, blocks):
         ("---\nNote: we met.\n\nIt was late.\n\n---\n", ["Note: we met.", "It was late."]),
         ("---\n# mine\na: |\n  text\n\ntags:\n- b\n---\nGo", ["Go"]),
         ("\tIt was *late*.\n\n    So we left\n\n\tf(x, y)\n", ["It was late .", "So we left"]),
+        ("---\nQ: Who left?\n\nA: Nobody did.\n---\n", ["Q: Who left?", "A: Nobody did."]),
+        ("---\nTitle: Why?\nDate: 2020\n---\nGo", ["Go"]),
+        (
+            "\tthe buyer pays;\n\n\tWe signed form_7 today",
+            ["the buyer pays;", "We signed form_7 today"],
+        ),
+        ("2&#46;5 <b>D</b>ear CO<sub>2</sub> re~~do~~ne", ["2.5 Dear CO2 redone"]),
         ("    If a = b, we stop.\n\n    ls -l\n", ["If a = b, we stop."]),
         ("<!-- a\n\nb --> Rain fell.\n\n<pre>x</pre> Go", ["Rain fell.", "Go"]),
         ("".join(f"{'  ' * n}- a{n}\n" for n in range(30)), [f"a{n}" for n in range(30)]),

@@ -179,6 +179,25 @@ class TestTablesWithoutHeaders:
         assert contents(records) == ["Go."]
         assert ["holds ','" in each for each in said] == [True] * len(commas)
 
+    @pytest.mark.parametrize("rows", ["1, Go.\n2, Yes, sir.\n3, No, sir.", "1;Go.\n2;a;b.\n3;c;d!"])
+    def test_marks_in_sentences_make_no_column_whatever_their_spacing(self, rows):
+        records, said = read(rows, "a.csv", header=False, field="2")
+        assert (contents(records), len(said)) == (["Go."], 2)
+
+
+def test_a_comma_that_pushes_out_an_empty_cell_is_named():
+    records, [said] = read("id,text,grade\n1,Yes, sir.,\n2,Go.,B,\n3,Run.,C, \n", "a.csv")
+    assert contents(records) == ["Go.", "Run."] and "line 2: the row has 4 cells" in said
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [("@UTF8\n@Begin\n*CHI:\tI want more .\n@End\n", "CHAT"), ("%PDF-1.4\n1 0 obj\n", "a PDF")],
+)
+def test_a_transcript_or_a_pdf_under_another_name_is_not_prose(text, kind):
+    records, [said] = read(text, "a.txt")
+    assert records == [] and kind in said
+
 
 class TestConllu:
     SECOND = "".join(

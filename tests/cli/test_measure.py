@@ -117,7 +117,9 @@ def test_a_file_that_is_refused_or_read_in_part_has_no_counts(cli, no_pipeline):
     assert [any(row[1:]) for row in rows[1:]] == [True] * 3 + [False] * 3
 
 
-@pytest.mark.parametrize("command", ["measure --by record", "search NP --by-record"])
+@pytest.mark.parametrize(
+    "command", ["measure --by record", "measure --by sentence", "search NP --by-record"]
+)
 def test_a_records_row_keeps_its_other_columns(cli, loaded, command):
     Path("a.csv").write_text("id,grade,text,file\nann,-1,We left.,x\n")
     Path("b.jsonl").write_text('{"id": "bo", "text": "I ran.", "age": 9}')
@@ -148,3 +150,11 @@ def test_parsed_docs_keep_their_language_and_others_take_the_option(cli, monkeyp
     assert cli("convert", "in/a.trees", "-o", "b.spacy").code == 0
     assert table(cli("measure", "b.spacy"), "C") == ["3"]
     assert cli("measure", "b.spacy", "--lang", "zh").out.startswith("file,W,S,MLS,")
+
+
+@pytest.mark.parametrize("option", ["--list=W,DC", "--patterns=mine.txt"])
+def test_english_counts_are_not_asked_of_another_language_in_vain(cli, option):
+    Path("mine.txt").write_text("C: IP\n")
+    code, out, err = cli("measure", "--lang", "zh", option, stdin=CHINESE)
+    assert (code, out, "Only W and S" in err) == (1, "", True)
+    assert table(cli("measure", "--lang", "zh", "--list", "S", stdin=CHINESE), "count") == ["S"]

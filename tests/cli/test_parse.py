@@ -229,8 +229,14 @@ def test_the_language_chooses_the_bundled_pipeline(cli, loaded, monkeypatch):
     load = lambda *given: asked.append(given) or loaded  # noqa: E731
     monkeypatch.setattr("spacy_npc.components.loading.load_pipeline", load)
     for command in (["parse"], ["search", "NP"], ["draw"]):
-        assert "Leave out --lang" in cli(*command, "--lang", "id", stdin="Go.").err
+        assert cli(*command, "--lang", "id", stdin="Go.").code == 0
     assert asked == [(None, None, "id")] * 3
+
+
+@pytest.mark.parametrize("command", ["parse", "search NP", "draw"])
+def test_a_pipeline_of_another_language_is_refused(cli, command):
+    options = "--model", "blank:xx", "--lang", "id"
+    assert "Leave out --lang" in cli(*command.split(), *options, stdin="Go.").err
 
 
 def test_trees_are_not_taken_for_text(cli, loaded):

@@ -114,7 +114,7 @@ def test_the_stored_description_is_read_by_its_version(tmp_path):
     fields = {"name": "a", "lang": "en", "head_rules": "en", "steps": 9, "note": "", "parts": {}}
     (tmp_path / "corpus.json").write_text(json.dumps({"version": 1, **fields}))
     assert read_corpus(tmp_path) == Corpus(**fields)
-    for text, message in [('{"version": 2}', "has format 2"), ('{"vers', "is damaged")]:
+    for text, message in [('{"version": 2}', "is in format 2"), ('{"vers', "is damaged")]:
         (tmp_path / "corpus.json").write_text(text)
         with pytest.raises(NpcError, match=message):
             read_corpus(tmp_path)
@@ -126,3 +126,11 @@ def test_function_tags_are_kept_on_request(cli, tmp_path):
     arguments = ["--source", tmp_path / "source", "-o", tmp_path / "corpus"]
     assert cli("prepare", "custom", *arguments, "--keep-function-tags").code == 0
     assert "(NP-SBJ " in (tmp_path / "corpus/train.trees").read_text()
+
+
+def test_files_named_as_held_out_are_never_trained_on(cli, write):
+    write({"news.mrg": "abcdefghij", "test.mrg": "k"})
+    assert "no dev split" in cli("prepare", "custom", "--source", "source").err
+    write({"dev.mrg": "l"})
+    assert cli("prepare", "custom", "--source", "source").code == 0
+    assert words_in("custom") == [list("abcdefghij"), ["l"], ["k"]]

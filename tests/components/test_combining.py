@@ -9,7 +9,7 @@ import pytest
 import spacy
 
 import spacy_npc
-from spacy_npc import NpcError, NpcWarning
+from spacy_npc import NpcError
 from spacy_npc.components import combining
 from spacy_npc.components.combining import Combination
 from spacy_npc.trees.analysis import Analysis
@@ -69,11 +69,11 @@ def test_a_label_that_is_mapped_away_is_not_brought_back(loaded_parsers):
     assert not any("(VP " in str(tree) for tree in trees)
 
 
-def test_the_parser_is_left_out_of_another_scheme_with_a_warning_if_named(loaded_parsers):
+def test_the_parser_is_left_out_of_another_scheme_and_refused_if_named(loaded_parsers):
     other = [tree.relabelled(str.lower) for tree in WEAK]
     assert len(combination(other, other).members) == 2
-    with pytest.warns(NpcWarning, match="is left out"):
-        assert len(combination(other, other, pretrained="fast").members) == 2
+    with pytest.raises(NpcError, match="are not those of the parser"):
+        combination(other, other, pretrained="fast")
 
 
 @pytest.mark.parametrize("name", ["best", "None"])

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from spacy_npc import NpcError, NpcWarning
+from spacy_npc import NpcError
 from spacy_npc.corpora.corpus import Corpus, write_corpus
 from spacy_npc.training.candidates import read_candidates
 from spacy_npc.training.jackknife import assign_folds, jackknife, read_documents
@@ -54,8 +54,7 @@ def test_folds_are_balanced():
 def test_documents_are_as_listed_or_else_runs_of_sentences(tmp_path):
     path = tmp_path / "train.trees"
     path.write_text("(NP (NN a))\n" * 32)
-    with pytest.warns(NpcWarning):
-        assert list(map(len, read_documents(path, 2))) == [2] * 16
+    assert list(map(len, read_documents(path, 2))) == [2] * 16
     (tmp_path / "train.documents").write_text("30\n2\n")
     assert list(map(len, read_documents(path, 2))) == [30, 2]
     (tmp_path / "train.documents").write_text("30\n")

@@ -201,9 +201,9 @@ def test_a_config_names_its_own_mixture_and_augmenter(tmp_path):
     assert losses["npc_parser"] > 0  # with the optimizer of a config that has variables
 
 
-def test_a_limit_that_the_given_sources_replace_is_not_dropped_in_silence():
-    with pytest.warns(NpcWarning, match="limit"):
-        Setup(plan(**{"corpora.train.limit": 3}))
+def test_the_configs_limit_holds_for_the_given_sources_that_have_none():
+    limited = replace(plan(**{"corpora.train.limit": 3}), sources=[Source(DEV), Source(DEV, 1, 5)])
+    assert [size for _, _, size, _ in Setup(limited).stream.describe()] == [3, 5]
 
 
 def test_epochs_end_a_run_and_gradients_accumulate(tmp_path, steps):

@@ -48,3 +48,11 @@ def test_bad_input_is_explained_and_writes_nothing(cli, tmp_path):
     assert "too few words" in cli("vectors", tmp_path / "empty.txt", "-o", tmp_path / "out").err
     assert "--encoding" in cli("vectors", tmp_path / "a.txt", "-o", tmp_path / "out").err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_bad_record_is_skipped_and_the_rest_trained_on(cli, tmp_path):
+    pytest.importorskip("gensim")
+    (tmp_path / "a.jsonl").write_text('{"text": "the owl flew"}\n' * 9 + "{cut off")
+    code, _, err = cli("vectors", tmp_path / "a.jsonl", "--lang", "xx", "-o", tmp_path / "out")
+    assert code == 3 and "line 10" in err
+    assert spacy.load(tmp_path / "out").vocab.has_vector("owl")

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import spacy
-from spacy.language import Language
-
-from spacy_npc.bundled import DEFAULT_LANGUAGE, require_parser
+from spacy_npc.bundled import DEFAULT_LANGUAGE
 from spacy_npc.components.combiner import Combiner
-from spacy_npc.components.loading import load_pipeline
+from spacy_npc.components.loading import bundled_parser, load_pipeline
 from spacy_npc.components.members import PARSER_FACTORY
 from spacy_npc.components.parser import ShiftReduceParser
 from spacy_npc.doc import storage
@@ -27,9 +24,11 @@ class Start:
     """
 
     def __init__(self, model: str | None, pretrained: str | None, lang: str | None = None) -> None:
-        self.nlp = _bundled(pretrained, lang) if model is None else load_pipeline(model, pretrained)
-        if lang not in (None, self.nlp.lang):
-            raise NpcError(f"'{model}' is for the language {self.nlp.lang}. Leave out --lang.")
+        if model is None:  # with its parser as a component, which the user can reach
+            self.nlp = bundled_parser(lang or DEFAULT_LANGUAGE, pretrained)
+            self.nlp.add_pipe("npc_combiner")
+        else:
+            self.nlp = load_pipeline(model, pretrained, lang)
         self.holder, self.parser = self._find_parser(model)
         self.labels, self.tags = {*self.parser.actions.phrase_labels}, {*self.parser.actions.shifts}
         # With its own copy of a shared encoder, tuning cannot harm the others that listen to it.
@@ -94,12 +93,3 @@ class Start:
             and component.defers_to([name])
             and not any(getattr(pipe, "is_tuned", False) for pipe in others)
         )
-
-
-def _bundled(pretrained: str | None, lang: str | None) -> Language:
-    """Make the default pipeline, with its parser as a component that the user can reach."""
-    require_parser(lang := lang or DEFAULT_LANGUAGE, pretrained)
-    nlp = spacy.blank(lang)
-    nlp.add_pipe(PARSER_FACTORY, config={"pretrained": pretrained})
-    nlp.add_pipe("npc_combiner")
-    return nlp
