@@ -5,7 +5,7 @@ description: >
   `spacy project run all . --vars.corpus english`. See docs/training.md.
 
 vars:
-  corpus: "sample"  # sample, english, everyday, icon, mctb-zh, ptb, ctb, sinica or custom
+  corpus: "sample"  # or english, ptb, custom, or another name that `spacy-npc prepare` takes
   source: ""  # the treebank's folder; without it, an open one is downloaded
   broken: "refuse"  # or skip: what to do about malformed trees
   mode: "resume"  # or restart, which discards what the steps have trained before

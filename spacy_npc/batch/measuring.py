@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 
 from spacy_npc.batch.corpus import Corpus, TreeInText
 from spacy_npc.batch.outputs import Row, with_fields
@@ -11,8 +11,10 @@ from spacy_npc.errors import NpcError
 from spacy_npc.queries import complexity
 from spacy_npc.queries.complexity import PATTERNS, Patterns, Totals, WordScores
 from spacy_npc.queries.patterns.nodes import TooLargeError
+from spacy_npc.trees.tree import Tree
 
 _PLACE = ("file", "id", "sentence")
+_SENTENCES_TO_JUDGE_BY = 100
 _PENN_VERBS = frozenset({"VB", "VBD", "VBG", "VBN", "VBP", "VBZ", "MD"})
 
 
@@ -97,15 +99,28 @@ class Measurer:
     def _checked(self) -> Iterator[tuple[Record, list[TreeInText]]]:
         """Pass the records on, but refuse "English" trees whose verbs the patterns cannot see."""
         tags: set[str] = set()
-        for record, trees in self.corpus:
-            tags.update(*(each.tree.tags for each in trees if each.lang == "en"))
-            yield record, trees
+        for _, in_file in groupby(self.corpus, lambda each: each[0].origin.source):
+            opening: list[TreeInText] = []
+            for record, trees in in_file:
+                tags.update(*(each.tree.tags for each in trees if each.lang == "en"))
+                opening += trees[: _SENTENCES_TO_JUDGE_BY - len(opening)]
+                yield record, trees
+            if opening and opening[0].lang == "en" and not isinstance(record.content, Tree):
+                self._check_language(record, opening)
         verbs = sorted(tag for tag in tags if tag.startswith(("V", "v")))
         if verbs and not tags & _PENN_VERBS and self.patterns == PATTERNS:
             raise NpcError(
                 f"The verbs have tags such as {verbs[0]}, not the Penn Treebank's, so no clause "
                 "would be counted. Give --lang for trees that are not English, or --patterns."
             )
+
+    def _check_language(self, record: Record, trees: Sequence[TreeInText]) -> None:
+        """Leave out a file in another language, whose counts would pass for data."""
+        from spacy_npc.doc.languages import other_language
+
+        if found := other_language((w for each in trees for w in each.tree.words), "en"):
+            cause = f"the file is not in English ({found}). Measure it apart, with --lang."
+            self.corpus.leave_out(record, NpcError(cause))
 
 
 def _place(record: Record, tree: TreeInText) -> Row:

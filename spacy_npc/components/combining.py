@@ -178,15 +178,18 @@ def _known_members(
     """Give the files what the combiner knows of its members: by their names, or else in order."""
     if combiner and (expected := combiner.roster.listed or combiner.roster.trained_on):
         roster = combiner.roster
-        if len(expected) != len(names) and roster.is_fixed:
-            raise NpcError(
-                f"'{combiner.name}' was trained on the members {', '.join(expected)}, and is given "
-                f"{len(names)}. Give those {len(expected)} parsers' trees, in that order."
-            )
-        expected = [each for each in expected if each != pretrained or len(expected) == len(names)]
         paths = [Path(name.removesuffix(".gz")) for name in names]
         by_name = [[each.stem for each in paths], [each.parent.name for each in paths]]
-        for guess in [*([] if roster.is_fixed else by_name), expected]:
+        is_shuffled = any(
+            sorted(each) == sorted(expected) and each != [*expected] for each in by_name
+        )
+        if roster.is_fixed and (len(expected) != len(names) or is_shuffled):
+            raise NpcError(
+                f"'{combiner.name}' was trained on the members {', '.join(expected)}, and is given "
+                f"{', '.join(names)}. Give those {len(expected)} parsers' trees, in that order."
+            )
+        expected = [each for each in expected if each != pretrained or len(expected) == len(names)]
+        for guess in [*by_name, expected]:
             if len(set(guess)) == len(names) and set(guess) <= set(expected):
                 known = (roster.describe(Member(each)) for each in guess)
                 return [replace(member, name=name) for member, name in zip(known, names)]

@@ -151,8 +151,8 @@ def member(name: str, *, batch_size: int | None = None) -> Callable[[_Function],
     """
     if not isinstance(name, str):
         raise NpcError('A member needs a name. Write @spacy_npc.member("my_parser").')
-    if batch_size is not None and batch_size < 1:
-        raise NpcError(f"The batch_size of '{name}' is {batch_size}. Give 1 or more, or None.")
+    if batch_size is not None and not (isinstance(batch_size, int) and batch_size > 0):
+        raise NpcError(f"The batch_size of '{name}' is {batch_size!r}. Give 1 or more, or None.")
 
     def register(function: _Function) -> _Function:
         @Language.factory(name, **MEMBER_META)

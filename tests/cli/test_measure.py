@@ -158,3 +158,14 @@ def test_english_counts_are_not_asked_of_another_language_in_vain(cli, option):
     code, out, err = cli("measure", "--lang", "zh", option, stdin=CHINESE)
     assert (code, out, "Only W and S" in err) == (1, "", True)
     assert table(cli("measure", "--lang", "zh", "--list", "S", stdin=CHINESE), "count") == ["S"]
+
+
+@pytest.mark.filterwarnings("ignore:The text that starts")
+def test_a_file_in_another_language_has_no_counts_but_one_that_quotes_it_has(cli, loaded):
+    song = "La vida es un sueño y todo lo que tengo es para ti."
+    Path("a.txt").write_text(f"{song}\n\nThat is how it starts, and we all sang it.", "utf-8")
+    Path("b.txt").write_text(song, "utf-8")
+    Path("c.txt").write_text("Wir sind nach Hause gegangen, weil es geregnet hat.")
+    code, out, err = cli("measure", "a.txt", "b.txt", "c.txt")
+    assert [any(row[1:]) for row in csv.reader(out.splitlines()[1:])] == [True, False, False]
+    assert code == 3 and "c.txt" in err and "perhaps 'de'" in err

@@ -9,6 +9,7 @@ from spacy.training import Example
 from spacy.util import fix_random_seed
 from thinc.api import Adam
 
+from spacy_npc import combine
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.errors import NpcError, NpcWarning
 from spacy_npc.training.candidates import Row, make_example
@@ -132,6 +133,17 @@ def test_the_wrong_members_are_refused_with_the_right_ones_named(trained):
         outputs(trained, names=("left", "b"))
     with pytest.raises(NpcError, match="left, right, and is given left\\."):
         outputs(pipeline(members=["left"]).from_bytes(trained.to_bytes()))
+
+
+def test_files_in_another_order_than_the_members_are_refused(trained, tmp_path):
+    trained.to_disk(tmp_path / "model")
+    _, left, right = SENTENCES[1]
+    files = [tmp_path / "left.trees", tmp_path / "right.trees"]
+    for file, tree in zip(files, (left, right)):
+        file.write_text(tree)
+    assert list(map(str, combine(files, model=tmp_path / "model"))) == [GOLD[1]]
+    with pytest.raises(NpcError, match="in that order"):
+        combine(files[::-1], model=tmp_path / "model")
 
 
 def test_a_further_member_is_left_out_with_a_warning(trained):
