@@ -34,7 +34,7 @@ FOOTNOTE_MARK = re.compile(
 )
 # As in Indonesian anak-anaknya, berhari-hari and obat-obatan.
 DOUBLED = re.compile(r"(?i)\b[a-z]{0,6}?([a-z]{3,20})[a-z]{0,4}-[a-z]{0,6}?\1[a-z]*\b")
-_LINE_END_HYPHEN = re.compile(r"-(?<=[^\W\d_]-)[ \t\r]*\n[ \t]*(?=([^\W\d_]+))")
+_LINE_END_HYPHEN = re.compile(r"[-‐\xad](?<=[^\W\d_].)[ \t\r]*\n[ \t]*(?=([^\W\d_]+))")
 _LAST_LETTERS = re.compile(r"[^\W\d_]*$")
 _COMBINING = re.compile("[\u0300-\u036f]+")
 # What stays whole in Chinese, whatever the model says: 12,000 and Wi-Fi.
@@ -89,7 +89,7 @@ def mend_words(doc: Doc, nlp: Language, is_word: Callable[[str], bool]) -> None:
         at = hyphen.start()
         (before, *_), after = _LAST_LETTERS.findall(text, max(at - 30, 0), at), hyphen[1]
         is_compound = is_word(after) and (is_word(before) or len(after) > 4)
-        if is_word(before + after) or (after.islower() and not is_compound):
+        if text[at] == "\xad" or is_word(before + after) or (after.islower() and not is_compound):
             unread.append(hyphen.span())
         else:
             apart.append((at, at + 1))

@@ -22,11 +22,12 @@ from spacy_npc.models.vocabulary import count_vocabulary
 from spacy_npc.models.word_encoder import WordEncoder
 
 # What stands before a unit.
-START, NOTHING, SPACE, SPACES, LINE_BREAK, BLANK_LINE = range(6)
+START, NOTHING, SPACE, TAB, LINE_BREAK, BLANK_LINE = range(6)
 
 _LETTERS = r"(?:[^\W\d_²\u2e80-\u9fff][\u0300-\u036f\xad]*)+"
+_BREAK = r"(?:[-‐]|(?<=\xad))[ \t\r]*\n[ \t]*(?=[a-z])"
 _UNIT = re.compile(
-    rf"""(\s*)({_LETTERS}(?:-[ \t\r]*\n[ \t]*(?=[a-z]){_LETTERS})?  # a word, perhaps broken
+    rf"""(\s*)({_LETTERS}(?:{_BREAK}{_LETTERS})?  # a word, perhaps broken
     | \d+ | (?<=\w)['’](?i:[sdmt]|re|ve|ll)\b | -[LR][RSC]B- | [!?]+ | (\W)\3* | \S)""",
     re.VERBOSE,
 )
@@ -87,7 +88,8 @@ def read(text: str) -> Reading:
 def _kind_of_gap(gap: str) -> int:
     if breaks := gap.count("\n"):
         return LINE_BREAK if breaks == 1 else BLANK_LINE
-    return NOTHING if not gap else SPACE if gap in (" ", "\xa0") else SPACES
+    # Several spaces count as one, since justified text has them between any two words.
+    return NOTHING if not gap else TAB if "\t" in gap else SPACE
 
 
 def _line_shapes(text: str) -> dict[int, list[int]]:

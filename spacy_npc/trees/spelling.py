@@ -22,7 +22,7 @@ _TYPOGRAPHY = str.maketrans(
 )
 # More than `_TYPOGRAPHY` has, which must stay as it is for saved models to read words as they did.
 _QUOTES = str.maketrans({**dict.fromkeys("“”„‟«»″＂", '"'), **dict.fromkeys("‘’‚‛‹›ʼ´′＇", "'")})
-_HYPHEN_AT_LINE_END = re.compile(r"(?<=\S)-[ \t\r]*\n(?=\s*\w)")
+_HYPHEN_AT_LINE_END = re.compile(r"(?<=\S)[-‐][ \t\r]*\n(?=\s*\w)")
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Zs", "Zl", "Zp"})
 
 

@@ -107,6 +107,11 @@ def test_words_that_the_layout_broke_or_joined_are_mended(nlp, text, expected):
     assert words(nlp(doc)) == words(nlp(text))
 
 
+@pytest.mark.parametrize("hyphen", "-‐\xad")
+def test_a_broken_word_is_one_token_after_any_hyphen(nlp, hyphen):
+    assert [token.norm_ for token in nlp(f"In par{hyphen}\nticular")] == ["in", "particular"]
+
+
 def test_indonesian_doubled_words_are_one_token():
     doc = pipeline("id")("Sepatu-sepatu anak-anaknya dicuci berhari-hari di Bogor-Depok.")
     assert words(doc)[:4] == ["Sepatu-sepatu", "anak-anaknya", "dicuci", "berhari-hari"]
