@@ -1,5 +1,6 @@
 """`spacy-npc extract`"""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -16,9 +17,12 @@ from spacy_npc.trees.functions import functions_of
 if TYPE_CHECKING:
     from spacy.tokens import Doc
 
+    from spacy_npc.doc.propositions import Proposition
+
 _COLUMNS = (
     *("sentence", "subject", "modal", "negation", "verb", "particle", "objects", "predicate"),
-    *("complements", "prepositional", "adverbials", "is_negated", "is_passive", "text"),
+    *("complements", "prepositional", "adverbials", "is_negated", "is_passive", "governor"),
+    "text",
 )
 
 
@@ -68,10 +72,26 @@ def propositions_of(_: Record, doc: "Doc") -> list[list[dict[str, Any]]]:
     if trees and not any(tree.functions or any(functions_of(tree)) for tree in trees):
         doc = _tagger()(doc)
     return [
-        [{"text": text, **each.to_json()} for each in root.propositions]
+        [{"text": text, **_as_data(each, found)} for each in found]
         for root in doc._.parse or ()
-        for text in [root.text]
+        for text, found in [(root.text, root.propositions)]
     ]
+
+
+def _as_data(own: "Proposition", others: Sequence["Proposition"]) -> dict[str, Any]:
+    """Add the verbs that a clause depends on, without which a ban would read as a plain statement.
+
+    For "sell" in "You must not try to sell it", they are "must not try".
+    """
+    words = []
+    for each in others:
+        parts = [*each.complements, each.predicate, *(phrase for _, phrase in each.prepositional)]
+        if any(part and part.start <= own.verb.i < part.end for part in parts):
+            words += [word.norm_ for word in (each.modal, each.negation, each.verb) if word]
+    data: dict[str, Any] = own.to_json() | {"governor": " ".join(words)}
+    if own.modal:  # which is "wo" in "won't"
+        data["modal"]["norm"] = own.modal.norm_
+    return data
 
 
 @cache
@@ -90,7 +110,7 @@ def _cell(value: Any) -> Any:
     match value:
         case {"preposition": word, "object": phrase}:
             return f"{_cell(word)}: {_cell(phrase)}"
-        case {"text": str(text)} | str(text):
+        case {"norm": str(text)} | {"text": str(text)} | str(text):
             return " ".join(text.split())
         case list():
             return " | ".join(map(_cell, value))

@@ -32,6 +32,18 @@ def test_a_row_for_each_verb_from_text_or_from_stored_trees(cli):
     assert rows(cli("extract", "a.spacy")) == found
 
 
+def test_a_ban_shows_in_the_row_of_the_act_that_it_bans(cli):
+    text = "You must not try to sell it. We won't pay. You are not allowed to copy it."
+    found = rows(cli("extract", stdin=text))
+    assert [(row["governor"], row["modal"], row["verb"]) for row in found] == [
+        ("", "must", "try"),
+        ("must not try", "", "sell"),
+        ("", "will", "pay"),
+        ("", "", "allowed"),
+        ("not allowed", "", "copy"),
+    ]
+
+
 def test_a_tree_file_keeps_its_own_function_tags(cli):
     tree = "(S (NP-SBJ (PRP We)) (VP (VBD ate) (NP-TMP (NN rice))))"
     Path("a.trees").write_text(f"{tree}\n(())\n(S (VP (VB Sit)))\n")
