@@ -12,6 +12,7 @@ from spacy_npc.batch.records import Record
 from spacy_npc.batch.text import word_offsets
 from spacy_npc.batch.workers import Workers
 from spacy_npc.bundled import DEFAULT_LANGUAGE
+from spacy_npc.errors import NpcError
 from spacy_npc.files import display_name
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.functions import functions_of
@@ -19,6 +20,8 @@ from spacy_npc.trees.tree import Tree
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
+
+_PENN_VERBS = frozenset({"VB", "VBD", "VBG", "VBN", "VBP", "VBZ", "MD"})
 
 
 class TreeInText(NamedTuple):
@@ -81,6 +84,19 @@ class Corpus:
     def __iter__(self) -> Iterator[tuple[Record, list[TreeInText]]]:
         for record, trees in numbered_in_files(self.tally.counted(self._outcomes())):
             yield record, [each._replace(number=number) for number, each in trees]
+
+    def in_penn_tags(self, loss: str, option: str) -> Iterator[tuple[Record, list[TreeInText]]]:
+        """Iterate, but in the end refuse "English" trees whose verbs have other tags."""
+        tags: set[str] = set()
+        for record, trees in self:
+            tags.update(*(each.tree.tags for each in trees if each.lang == "en"))
+            yield record, trees
+        others = sorted(tag for tag in tags - _PENN_VERBS if tag.startswith(("V", "v")))
+        if len(others) > len(tags & _PENN_VERBS):
+            raise NpcError(
+                f"The verbs have tags such as {others[0]}, not the Penn Treebank's, so {loss}. "
+                f"Give --lang for trees that are not English, or {option}."
+            )
 
     def _outcomes(self) -> Iterator[tuple[Record, Outcome]]:
         """Parse the records that are not trees. Tree files need no workers, and so no spaCy."""

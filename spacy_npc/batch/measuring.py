@@ -15,7 +15,6 @@ from spacy_npc.trees.tree import Tree
 
 _PLACE = ("file", "id", "sentence")
 _SENTENCES_TO_JUDGE_BY = 100
-_PENN_VERBS = frozenset({"VB", "VBD", "VBG", "VBN", "VBP", "VBZ", "MD"})
 
 
 @dataclass
@@ -97,22 +96,16 @@ class Measurer:
                     yield record, group, sum(totals, Totals())
 
     def _checked(self) -> Iterator[tuple[Record, list[TreeInText]]]:
-        """Pass the records on, but refuse "English" trees whose verbs the patterns cannot see."""
-        tags: set[str] = set()
-        for _, in_file in groupby(self.corpus, lambda each: each[0].origin.source):
+        """Pass the records on, and check that what is counted as English is so."""
+        checked = self.corpus.in_penn_tags("no clause would be counted", "--patterns")
+        corpus = checked if self.patterns == PATTERNS else self.corpus
+        for _, in_file in groupby(corpus, lambda each: each[0].origin.source):
             opening: list[TreeInText] = []
             for record, trees in in_file:
-                tags.update(*(each.tree.tags for each in trees if each.lang == "en"))
                 opening += trees[: _SENTENCES_TO_JUDGE_BY - len(opening)]
                 yield record, trees
             if opening and opening[0].lang == "en" and not isinstance(record.content, Tree):
                 self._check_language(record, opening)
-        verbs = sorted(tag for tag in tags if tag.startswith(("V", "v")))
-        if verbs and not tags & _PENN_VERBS and self.patterns == PATTERNS:
-            raise NpcError(
-                f"The verbs have tags such as {verbs[0]}, not the Penn Treebank's, so no clause "
-                "would be counted. Give --lang for trees that are not English, or --patterns."
-            )
 
     def _check_language(self, record: Record, trees: Sequence[TreeInText]) -> None:
         """Leave out a file in another language, whose counts would pass for data."""

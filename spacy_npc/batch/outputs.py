@@ -49,8 +49,8 @@ class Tally:
         self._bar.close()
         if failure is None and self.skipped:
             self.note(
-                f"error: {self.skipped:,} skipped, as listed above. The results for the other "
-                f"{self.done:,} were written."
+                f"error: {self.skipped:,} skipped, as listed above. The results for the rest were "
+                "written."
             )
             raise typer.Exit(SKIPPED_STATUS)
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Patterns = Mapping[str, "Tregex | Pattern"]
 
 _MATCH_COLUMNS = ("file", "id", "tree", "pattern", "label", "before", "text", "after")
+_HEAD_RELATION = re.compile("[<>]#")
 _INDEXED = re.compile(r"[A-Z]{2,}(?:-[A-Z]{3})*[-=]\d$")
 
 
@@ -143,7 +144,9 @@ class Search:
     def _searched(self, with_names: bool) -> Iterator[tuple[Record, Counter | None, list[Match]]]:
         """Give each record with its counts, if all of it could be searched, and its matches."""
         tagged, cleaned = label_with_functions(self.patterns), self._label_that_is_cleaned()
-        for record, sentences in self.corpus:
+        uses_heads = any(_HEAD_RELATION.search(each.text) for each in self.patterns.values())
+        checked = self.corpus.in_penn_tags("the heads would be wrong", "--head-rules")
+        for record, sentences in checked if uses_heads and not self.rules else self.corpus:
             if cleaned and isinstance(record.content, Tree):
                 raise NpcError(cleaned)
             if tagged and any(_has_functions(record, each.tree) for each in sentences):

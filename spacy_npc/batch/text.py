@@ -36,6 +36,7 @@ _NOTATION = re.compile(
     re.VERBOSE,
 )
 _CODE = re.compile(r"[!-`{-~]+(?<![.!?,:;\"'])")  # ASCII without small letters, as B-NP is
+_OPEN_LINE = re.compile(r".{40,120}[\w,‐-]\s*")  # as long as a wrapped line, and without a stop
 _LINES_TO_BE_SURE = 3
 _WIDEST_GAP = 3  # blank lines within a list
 
@@ -62,12 +63,13 @@ def paragraphs(
     """Group lines into paragraphs, which end at a blank line or before a new speaker.
 
     A list stays with its lead-in across blank lines, since its items may complete that sentence.
+    So does a sentence that goes on after one blank line, as in double-spaced text.
     A paragraph of over `limit` characters comes in pieces, and is never held whole.
     """
     held: list[str] = []
     gap: list[str] = []  # blank lines, after which an item may come
     first_line = start = 0
-    expects_item = False
+    expects_item = is_double_spaced = False
     for text, number, offset in single_lines(chain(lines, [""] * (_WIDEST_GAP + 1))):
         is_blank = not text.strip()
         if is_blank and held and (expects_item or LEAD_IN.search(held[-1])):
@@ -75,8 +77,14 @@ def paragraphs(
             if len(gap) < _WIDEST_GAP:
                 gap.append(text)
                 continue
+        is_open = bool(held and _OPEN_LINE.fullmatch(held[-1]) and not held[0].islower())
+        if is_blank and is_open and not gap:
+            gap.append(text)
+            continue
+        is_double_spaced |= is_open and bool(gap) and text.lstrip()[:1].islower()
+        goes_on = (expects_item and ITEM.match(text)) or (is_open and is_double_spaced)
         is_new_turn = has_speakers and _SPEAKER.match(text)
-        if has_ended := is_blank or is_new_turn or (gap and not ITEM.match(text)):
+        if has_ended := is_blank or is_new_turn or (gap and not goes_on):
             gap, expects_item = [], False
         elif held and ITEM.match(text) and LEAD_IN.search(held[-1]):
             expects_item = True

@@ -83,8 +83,7 @@ def propositions_within(sentence: Sentence, roles: Roles, node: Child) -> tuple[
     if not roles.is_english:
         raise NpcError(
             f"Propositions are found by rules for English, and this Doc's language is "
-            f"'{doc.lang_}'. Use an English pipeline, or read `clauses` with their `subject`, "
-            "`verb` and `objects`, which need only Penn Treebank style labels."
+            f"'{doc.lang_}'. Use an English pipeline, or find the roles with `tregex` patterns."
         )
     frames = roles.frames_within(roles.node(node))
     # An assigned tree may rightly have no tags, as for "Sit down", so the Doc's others count too.

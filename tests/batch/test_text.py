@@ -39,6 +39,10 @@ def test_paragraphs_know_their_place_and_lose_nothing(text, limit):
     "marked",
     [
         "Guests must not:\n\n(a) smoke; or\n\n\n(b) cook.|Rooms are small.|- Tea",
+        "The committee met on Monday to discuss the\n\nplan, which was sent to it by our old friend"
+        "\n\nAnn.|It failed.",
+        "A heading that is as long as a wrapped line|The text.",
+        "so we went down to the lake and had a swim|yes it was cold",
         "We offer:\n- tea\n\n- milk\nand jam|Come in.",
         "She wrote:|I am well.|1. Go|2. Stop|The end:",
     ],

@@ -111,3 +111,11 @@ class TestText:
     def test_jsonl_of_format_1(self, cli):
         [match] = records(cli("search", "Owls", FIXTURES / "parsed-v1.jsonl", "--to", "jsonl").out)
         assert (match["id"], match["fields"], match["end"]) == ("a", {"topic": "birds"}, 4)
+
+
+def test_english_heads_are_not_sought_in_another_languages_trees(cli, no_pipeline):
+    tree = "(S (NP (DET El) (NOUN gato) (ADJP (ADJ negro))) (VN (VERB duerme)))"
+    search = ["search", "--tregex", "NP <# NOUN", "--count"]
+    code, out, err = cli(*search, stdin=tree)
+    assert (code, out, "--lang" in err) == (1, "", True)
+    assert cli(*search, "--lang", "es", stdin=tree).out == "1\n"
