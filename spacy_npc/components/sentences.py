@@ -41,7 +41,7 @@ _CHINESE_END = re.compile(
 # A heading that is marked as in Markdown, by a `#` before it or a rule under it, ends its line.
 _HEADING = re.compile(r"(?m)^#{1,6} .*\n(?!#|[=-]{3})|^(?:={3,}|-{3,}) *\r?\n")
 # Between a word's stop and a capital the model is too shy, so this is added to its log-odds.
-_PLAIN_END, _LEANING = re.compile(r'[a-z]{3}[.?!]["”]? +(?=[A-Z])'), 1.5
+_PLAIN_END, _LEANING = re.compile(r'[a-z]{3}[.?!]["”]? *(?=[A-Z])'), 1.5
 # The model takes a short line for a message. One that is written with capitals and a stop, and goes
 # on in lower case, is only wrapped.
 _RUN_ON = re.compile(r"(?m)^(?=.*[A-Z]).*[a-z,] *\r?\n *(?=[a-z].*[.?!](?!\S))")

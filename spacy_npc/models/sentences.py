@@ -22,7 +22,7 @@ from spacy_npc.models.vocabulary import count_vocabulary
 from spacy_npc.models.word_encoder import WordEncoder
 
 # What stands before a unit.
-START, NOTHING, SPACE, TAB, LINE_BREAK, BLANK_LINE = range(6)
+START, NOTHING, SPACE, LINE_BREAK, BLANK_LINE = 0, 1, 2, 4, 5  # as the weights know them
 
 _LETTERS = r"(?:[^\W\d_²\u2e80-\u9fff][\u0300-\u036f\xad]*)+"
 _BREAK = r"(?:[-‐]|(?<=\xad))[ \t\r]*\n[ \t]*(?=[a-z])"
@@ -88,8 +88,8 @@ def read(text: str) -> Reading:
 def _kind_of_gap(gap: str) -> int:
     if breaks := gap.count("\n"):
         return LINE_BREAK if breaks == 1 else BLANK_LINE
-    # Several spaces count as one, since justified text has them between any two words.
-    return NOTHING if not gap else TAB if "\t" in gap else SPACE
+    # A wide gap counts as one space, since justified text has such gaps between any two words.
+    return SPACE if gap else NOTHING
 
 
 def _line_shapes(text: str) -> dict[int, list[int]]:

@@ -56,6 +56,7 @@ ENGLISH = [
     "Mr. Smith paid $3.50 ... and left. |$5 is less.",
     "A Heading\n\n|The text\ngoes on\n\nand on.",
     "What?! |No.",
+    "The\tfee is\tpaid by\tthe tenant. |Call System.Console to print it.",
     "Each  file is replaced  by  one  with the same name.  |Mr.  Lee  wrote  it  in  May.",
     "It costs money. |#1 is best. |- Next item",
     missed("1. Introduction\n\n|12. We have 3. |Go."),
