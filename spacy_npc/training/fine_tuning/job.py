@@ -21,7 +21,7 @@ from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import recover_folder, write_text
 from spacy_npc.training.fine_tuning.general import Renaming, general_sentences, labels_of, tags_of
 from spacy_npc.training.fine_tuning.outcome import describe, gain_interval, label_f1, only, scores
-from spacy_npc.training.fine_tuning.recipe import count_words, steps_for, tuning_config
+from spacy_npc.training.fine_tuning.recipe import Pace, count_words, steps_for, tuning_config
 from spacy_npc.training.fine_tuning.start import Start
 from spacy_npc.training.loop import LAST, RECORD, WORK, Run, tell
 from spacy_npc.training.mixture import Source
@@ -163,7 +163,8 @@ def _tune(start: Start, trees: UserTrees, settings: Settings, job: Job) -> dict[
     new_labels = sorted(labels_of(trees.train) - start.labels)
     new_tags = sorted(tags_of(trees.train) - start.tags)
 
-    setup = _set_up(start, trees, mixed, [*new_labels, *new_tags], settings, job.folder / _INPUTS)
+    setup = _set_up(start, trees, mixed, settings, job.folder / _INPUTS)
+    setup.training["before_update"] = Pace([*new_labels, *new_tags])
     tell(f"Training on {len(trees.train):,} trees for {setup.training['max_steps']:,} steps.")
     Run(setup, job, _CHECKPOINT_SECONDS).train()
     # The last and not the best, since a few dev trees would choose by chance, and then flatter
@@ -191,12 +192,7 @@ def _tune(start: Start, trees: UserTrees, settings: Settings, job: Job) -> dict[
 
 
 def _set_up(
-    start: Start,
-    trees: UserTrees,
-    general: Sequence[Tree],
-    new_names: list[str],
-    settings: Settings,
-    folder: Path,
+    start: Start, trees: UserTrees, general: Sequence[Tree], settings: Settings, folder: Path
 ) -> Setup:
     """Write the starting parser, the trees and a config to the folder, as `fit` would be given."""
     for name, each in (("train", trees.train), ("dev", trees.dev), ("general", general)):
@@ -210,7 +206,6 @@ def _set_up(
     tuning_config(
         lang=start.nlp.lang or "xx",
         parser=start.parser_config,
-        new_names=new_names,
         steps=settings.steps or steps_for(trees.train),
         seed=settings.seed,
     ).to_disk(folder / "config.cfg", interpolate=False)

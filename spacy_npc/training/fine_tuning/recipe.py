@@ -1,12 +1,11 @@
 """Decide how long and how fast to fine-tune, and which weights may change."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from spacy.language import Language
-from spacy.util import registry
 from thinc.api import Config, Model
 from torch import Tensor, nn
 
@@ -22,7 +21,6 @@ _EVALUATIONS = 3
 # So many steps for about 200 trees, growing with the root of their number, but enough for some
 # passes over a whole treebank.
 _STEPS, _FOR_WORDS, _FEWEST_PASSES = 240, 4500, 3
-_PACER = "spacy_npc.fine_tuning_pace.v1"
 # A few trees pull the action network off what it knows long before they do the encoder.
 _ACTIONS_RATE_FACTOR = 0.25
 _ENCODER_DROPOUT, _ACTIONS_DROPOUT = 0.1, 0.25
@@ -39,9 +37,7 @@ def steps_for(trees: Sequence[Tree]) -> int:
     return round(max(_STEPS * (words / _FOR_WORDS) ** 0.5, _FEWEST_PASSES * words / _BATCH_WORDS))
 
 
-def tuning_config(
-    *, lang: str, parser: dict[str, Any], new_names: list[str], steps: int, seed: int
-) -> Config:
+def tuning_config(*, lang: str, parser: dict[str, Any], steps: int, seed: int) -> Config:
     """Make the training config. The caller must set `paths.start` and `paths.dev`."""
     rate = {"initial_rate": _RATE, "warmup_steps": steps // 20, "total_steps": steps}
     return Config(
@@ -58,7 +54,6 @@ def tuning_config(
                 "max_steps": steps,
                 "eval_frequency": math.ceil(steps / _EVALUATIONS),
                 "patience": 0,
-                "before_update": {"@callbacks": _PACER, "new_names": new_names},
                 "batcher": {
                     "@batchers": "spacy.batch_by_words.v1",
                     "size": _BATCH_WORDS,
@@ -78,31 +73,25 @@ def tuning_config(
     )
 
 
-@registry.callbacks(_PACER)
-def _make_pacer(new_names: list[str]) -> Callable[[Language, dict[str, Any]], None]:
-    boost = _NewLabelBoost(set(new_names))
+class Pace:
+    """The callback before each update, which sets how fast each of the parser's weights learns."""
 
-    def before_update(nlp: Language, _: dict[str, Any]) -> None:
+    def __init__(self, new_names: list[str]) -> None:
+        self._names = set(new_names)
+        self._last: dict[tuple[str, Any], Tensor] = {}
+
+    def __call__(self, nlp: Language, _: dict[str, Any]) -> None:
         parser = nlp.get_pipe(PARSER_FACTORY)
         _freeze_lower_layers(parser)
         _restrain(parser)
-        boost.lengthen_last_step(parser)
-
-    return before_update
-
-
-class _NewLabelBoost:
-    """Lengthens each step of the weights for new labels and tags.
-
-    They start from nothing, and need a learning rate that would ruin the other weights.
-    """
-
-    def __init__(self, names: set[str]) -> None:
-        self._names = names
-        self._last: dict[tuple[str, Any], Tensor] = {}
+        self._lengthen_last_step(parser)
 
     @torch.no_grad()
-    def lengthen_last_step(self, parser: Any) -> None:
+    def _lengthen_last_step(self, parser: Any) -> None:
+        """Lengthen each step of the weights for new labels and tags.
+
+        They start from nothing, and need a learning rate that would ruin the other weights.
+        """
         actions = parser.actions
         nodes = {node: row for node, row in actions.ids.items() if node.label in self._names}
         symbols = {
