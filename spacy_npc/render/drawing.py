@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cache
 from math import isqrt
 from typing import Any, NamedTuple
@@ -76,11 +75,10 @@ def to_text(tree: Tree, *, root: bool = True, marks: Sequence[Mark] = ()) -> str
             return child.start
         return NltkTree(_in_columns(label), below or [child.start])
 
-    with within_limits(tree):
-        words = [_in_columns(word) for word in tree.words]
-        printer = TreePrettyPrinter(nest(tree, root, marks, node), words)
-        # 0 turns wrapping off in every NLTK; before 3.10.4, None raises.
-        lines = printer.text(unicodelines=True, maxwidth=0).replace(_FILLER, "").split("\n")
+    words = [_in_columns(word) for word in tree.words]
+    printer = TreePrettyPrinter(nest(tree, root, marks, node), words)
+    # 0 turns wrapping off in every NLTK; before 3.10.4, None raises.
+    lines = printer.text(unicodelines=True, maxwidth=0).replace(_FILLER, "").split("\n")
     return "\n".join(line.rstrip() for line in lines).strip("\n")
 
 
@@ -96,8 +94,7 @@ def to_picture(tree: Tree, *, root: bool = True, marks: Sequence[Mark] = ()) -> 
         nodes[place] = child, label
         return [place, *below]
 
-    with within_limits(tree):
-        layout = TreeLayout(nest(tree, root, marks, node))
+    layout = TreeLayout(nest(tree, root, marks, node))
     # svgling's own SVG nests a viewport in each node, which clips wide text and has black edges.
     width = layout.em_width() * FONT_SIZE
     tag_line = _baseline(layout.depth)
@@ -133,8 +130,7 @@ def text_width(text: str) -> float:
     return FONT_SIZE * (0.58 * cell_len(text) + 0.3 * broad + 0.16 * capitals - 0.22 * narrow)
 
 
-@contextmanager
-def within_limits(tree: Tree) -> Iterator[None]:
+def _require_drawable(tree: Tree) -> None:
     """Refuse to draw a tree that is empty, too large or too deep, and say what to do."""
     if not tree.words:
         raise NpcError("A tree without words cannot be drawn. Leave out failed parses.")
@@ -144,16 +140,13 @@ def within_limits(tree: Tree) -> Iterator[None]:
         raise NpcError(f"{place} has {size} nodes, and at most {MAX_NODES} are drawn. {remedy}")
     if (depth := tree.depth()) > MAX_DEPTH:
         raise NpcError(f"{place} is {depth} deep, and at most {MAX_DEPTH} is drawn. {remedy}")
-    try:
-        yield
-    except RecursionError:
-        raise NpcError(f"{place} is too deep for Python's recursion limit. {remedy}") from None
 
 
 def nest(
     tree: Tree, root: bool, marks: Sequence[Mark], node: Callable[[Child, str, list[Any]], Any]
 ) -> Any:
     """Build a library's nested tree from the bottom up, calling `node(child, label, children)`."""
+    _require_drawable(tree)
     families = tree.children()
     built: dict[int, Any] = {}
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.render.drawing import Mark, nest, within_limits
+from spacy_npc.render.drawing import Mark, nest
 from spacy_npc.render.pages import printable
 from spacy_npc.trees.tree import Child, Tree
 
@@ -59,8 +59,7 @@ def to_latex(
             return f"{start} {below[0]}{closing}"
         return start + "".join(f"\n{each}" for each in below).replace("\n", "\n  ") + closing
 
-    with within_limits(tree):
-        body = nest(tree, root, marks, node)
+    body = nest(tree, root, marks, node)
     return f"\\begin{{forest}}\n{body}\n\\end{{forest}}" if is_forest else f"\\Tree {body}"
 
 

@@ -1,5 +1,3 @@
-import inspect
-import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -97,18 +95,6 @@ def test_limits(draw):
     ]:
         with pytest.raises(NpcError, match=message):
             draw(tree)
-
-
-@pytest.mark.parametrize("draw", [to_svg, to_text])
-def test_a_caller_near_the_recursion_limit_gets_our_error(draw):
-    draw(BIRDS)
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(len(inspect.stack(0)) + 60)
-    try:
-        with pytest.raises(NpcError, match="recursion limit"):
-            draw(right_branching(MAX_DEPTH))
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 @given(trees())
