@@ -421,10 +421,6 @@ def delete_entries(entries: Iterable[Path]) -> None:
             entry.unlink()
 
 
-class DamagedFile(NpcError):
-    """A job's record cannot be read. Unlike a newer release's record, it may be replaced."""
-
-
 def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None:
     """Write the fields as a JSON object, together with their format's version."""
     write_text(path, json.dumps({"version": version, **fields}, indent=2) + "\n")
@@ -433,8 +429,7 @@ def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None
 def read_versioned(path: Path, version: int, build: Callable[..., Value], remedy: str) -> Value:
     """Read what `write_versioned` wrote, and return `build(**fields)`.
 
-    A damaged file raises DamagedFile, whose message ends with `remedy`. A newer format raises
-    NpcError.
+    A damaged file raises NpcError, whose message ends with `remedy`. A newer format is refused.
     """
     try:
         fields = dict(json.loads(read_text(path)))
@@ -444,7 +439,7 @@ def read_versioned(path: Path, version: int, build: Callable[..., Value], remedy
         if not isinstance(found, int) or found < version:
             raise ValueError(f"its version is {found}")
     except NpcError:
-        raise DamagedFile(f"{path} cannot be read as text. {remedy}") from None
+        raise NpcError(f"{path} cannot be read as text. {remedy}") from None
     except (ValueError, TypeError) as error:
-        raise DamagedFile(f"{path} is damaged ({error}). {remedy}") from None
+        raise NpcError(f"{path} is damaged ({error}). {remedy}") from None
     raise newer_format(path, found, version)

@@ -67,14 +67,12 @@ class BeneparModel:
         """Tell whether the model can read a sentence of this length whole."""
         if len(words) > self._most_words:
             return False
-        example = self._example(words, spaces)
-        text = "".join(w + " " * space for w, space in zip(example.words, example.space_after))
         if self._tokenizer is None:
             return True
+        example = self._example(words, spaces)
+        text = "".join(w + " " * space for w, space in zip(example.words, example.space_after))
         # T5 and GPT-2 add a token of their own.
         limit = min(self._tokenizer.model_max_length, _MOST_SUBWORDS) - 1
-        if len(text.encode()) + len(words) + 2 <= limit:
-            return True
         return len(self._tokenizer(text, verbose=False)["input_ids"]) <= limit
 
     def analyse(self, batch: Sequence[tuple[Sequence[str], Sequence[bool]]]) -> list[Analysis]:

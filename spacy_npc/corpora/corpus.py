@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spacy_npc.corpora.treebanks import Parts, tree_line
 from spacy_npc.errors import NpcError
-from spacy_npc.files import DamagedFile, open_output, read_versioned, write_text, write_versioned
+from spacy_npc.files import open_output, read_versioned, write_text, write_versioned
 from spacy_npc.trees.cleaning import with_head_marks
 from spacy_npc.trees.tree import Tree
 
@@ -54,8 +54,8 @@ def write_corpus(
 
 def _is_described(folder: Path) -> bool:
     try:
-        return is_corpus(folder) and bool(read_corpus(folder))
-    except DamagedFile:
+        return bool(read_corpus(folder))
+    except NpcError:
         return False
 
 

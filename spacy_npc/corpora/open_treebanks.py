@@ -21,6 +21,7 @@ from spacy_npc.trees.functions import (
     split_label,
     strip_function_tags,
 )
+from spacy_npc.trees.reading import read_trees
 from spacy_npc.trees.tree import Tree
 
 # MCTB is published without splits, as a file of 1,000 trees for each domain.
@@ -67,10 +68,6 @@ def bare_tree_bytes(trees: Iterable[Tree]) -> bytes:
     return tree_bytes(tree.relabelled(strip_function_tags) for tree in trees)
 
 
-def _plain_trees(file: Path) -> Document:
-    return list(TreebankReader().read([file]))
-
-
 @dataclass(frozen=True)
 class OpenTreebank:
     """A treebank whose files the manifest `NAME.json` lists.
@@ -80,7 +77,7 @@ class OpenTreebank:
     """
 
     manifest: str
-    read_file: Callable[[Path], Document] = _plain_trees
+    read_file: Callable[[Path], Document] = read_trees
     content: Callable[[Document], bytes] = tree_bytes
     finish: Callable[[Parts], Parts] = dict
 

@@ -7,7 +7,7 @@ are scored on the phrases that are rightly bracketed (Blaheta and Charniak 2000)
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, zip_longest
+from itertools import accumulate
 from typing import Any
 
 from spacy_npc.errors import NpcError
@@ -145,15 +145,7 @@ def compare(gold: Tree, predicted: Tree) -> Counts:
 
 def score_trees(golds: Iterable[Tree], predicted: Iterable[Tree]) -> Counts:
     """Score a corpus, given one predicted tree for each gold tree."""
-    total = Counts()
-    for gold, tree in zip_longest(golds, predicted):
-        if gold is None or tree is None:
-            raise NpcError(
-                f"The {'gold' if gold is None else 'predicted'} trees end after {total.sentences}, "
-                "and the others go on. Give one predicted tree for each gold tree."
-            )
-        total += compare(gold, tree)
-    return total
+    return sum((compare(*pair) for pair in zip(golds, predicted, strict=True)), Counts())
 
 
 def score_functions(pairs: Iterable[tuple[Tree, Tree]]) -> dict[str, Any]:

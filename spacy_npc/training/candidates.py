@@ -23,7 +23,7 @@ from spacy_npc.doc import storage
 from spacy_npc.doc.building import doc_from_trees, doc_from_words
 from spacy_npc.doc.sentences import Sentence
 from spacy_npc.errors import NpcError, newer_format
-from spacy_npc.files import display_name, open_output, read_lines
+from spacy_npc.files import display_name, files_in, open_output, read_lines
 from spacy_npc.trees.analysis import Analysis, RankedTree
 from spacy_npc.trees.parallel import read_parallel, with_gold
 from spacy_npc.trees.reading import read_trees
@@ -61,11 +61,7 @@ def read_candidates(path: Path | str | None) -> Iterator[Row]:
     """Yield the sentences of a folder, and of the folders within it, whose members may differ."""
     if path is None:
         raise NpcError("No candidates were named. Pass --paths.train FOLDER --paths.dev FOLDER.")
-    golds = [
-        file
-        for file in sorted(Path(path).rglob(GOLD_FILE))
-        if not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
+    golds = [file for file in files_in(Path(path)) if file.name == GOLD_FILE]
     if not golds:
         raise NpcError(f"{path} is not a folder of candidates: it has no {GOLD_FILE}. {_REMEDY}")
     for gold in golds:

@@ -50,7 +50,7 @@ def test_nothing_scores_zero():
 def test_trees_must_pair_up():
     with pytest.raises(NpcError, match="has 5 words and the predicted one 1"):
         compare(GOLD, parse_tree("(NN a)"))
-    with pytest.raises(NpcError, match="predicted trees end after 1"):
+    with pytest.raises(ValueError, match="shorter"):
         score_trees([GOLD, GOLD], [GOLD])
 
 
