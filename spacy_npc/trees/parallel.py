@@ -4,7 +4,7 @@ An empty line may be spacing or a failed parse, and only the whole files show wh
 read through first, into a temporary file, and memory holds only where each tree lies there.
 """
 
-import pickle
+import marshal
 import unicodedata
 import weakref
 from array import array
@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from spacy_npc.errors import NpcError, warn
 from spacy_npc.files import display_name, require_one_stream
-from spacy_npc.trees.analysis import Analysis
+from spacy_npc.trees.analysis import Analysis, RankedTree
 from spacy_npc.trees.cleaning import clean
 from spacy_npc.trees.reading import read_tree_lines, scan_trees, tree_runs
 from spacy_npc.trees.spelling import is_garbled, plain_spelling, same_word
@@ -89,14 +89,19 @@ class ParserOutput:
     def _put(self, place: str, analysis: Analysis | None) -> int:
         if not analysis:
             return _FAILED
+        fields = analysis.words, analysis.brackets, analysis.probabilities, analysis.heads
+        data = marshal.dumps((place, *fields, list(map(tuple, analysis.nbest))))
         offset = self._file.tell()
-        pickle.dump(_Entry(f"{self.name}, {place}", analysis), self._file)
+        self._file.write(len(data).to_bytes(4, "little") + data)
         return offset
 
     def get(self, offset: int) -> "_Entry":
         """Read back the analysis at an offset of the temporary file."""
         self._file.seek(offset)
-        return pickle.load(self._file)
+        size = int.from_bytes(self._file.read(4), "little")
+        place, words, brackets, known, heads, trees = marshal.loads(self._file.read(size))
+        analysis = Analysis(words, brackets, known, tuple(map(RankedTree._make, trees)), heads)
+        return _Entry(f"{self.name}, {place}", analysis)
 
 
 class _Entry(NamedTuple):
