@@ -36,7 +36,11 @@ _NOTATION = re.compile(
     re.VERBOSE,
 )
 _CODE = re.compile(r"[!-`{-~]+(?<![.!?,:;\"'])")  # ASCII without small letters, as B-NP is
-_OPEN_LINE = re.compile(r".{40,120}[\w,‐-]\s*")  # as long as a wrapped line, and without a stop
+_WIDEST_LINE = 120
+# As long as a wrapped line, and without a stop. A heading may be so too, but it seldom ends in a
+# comma, a hyphen or a word as short as "the".
+_OPEN_LINE = re.compile(rf"(?!.*[.!?。！？][\"'”’)*]*\s*$).{{40,{_WIDEST_LINE}}}\S\s*")
+_UNFINISHED = re.compile(r"(?: [a-z]{1,3}|[,‐-])\s*$")
 _LINES_TO_BE_SURE = 3
 _WIDEST_GAP = 3  # blank lines within a list
 
@@ -77,12 +81,16 @@ def paragraphs(
             if len(gap) < _WIDEST_GAP:
                 gap.append(text)
                 continue
-        is_open = bool(held and _OPEN_LINE.fullmatch(held[-1]) and not held[0].islower())
+        is_open = bool(held and _OPEN_LINE.fullmatch(held[-1]))
+        is_open = is_open and (is_double_spaced or not held[0].islower())  # unlike chat
         if is_blank and is_open and not gap:
             gap.append(text)
             continue
+        if (held and not is_blank and not gap) or len(text) > _WIDEST_LINE:
+            is_double_spaced = False
         is_double_spaced |= is_open and bool(gap) and text.lstrip()[:1].islower()
-        goes_on = (expects_item and ITEM.match(text)) or (is_open and is_double_spaced)
+        is_wrapped = is_open and (is_double_spaced or _UNFINISHED.search(held[-1]))
+        goes_on = is_wrapped or (expects_item and ITEM.match(text))
         is_new_turn = has_speakers and _SPEAKER.match(text)
         if has_ended := is_blank or is_new_turn or (gap and not goes_on):
             gap, expects_item = [], False

@@ -39,7 +39,9 @@ _CHINESE_END = re.compile(
     r"[。！？](?=[\w（【])(?![^《（“。]{0,20}[》）])|。[”」](?=[\w“「（【])(?!\w{0,12}[说說问問道答喊])"
 )
 # A heading that is marked as in Markdown, by a `#` before it or a rule under it, ends its line.
-_HEADING = re.compile(r"(?m)^#{1,6} .*\n(?!#|[=-]{3})|^(?:={3,}|-{3,}) *\r?\n")
+_HEADING = re.compile(
+    r"(?m)^(?!(?<=[a-z,]\n)# [a-z])#{1,6} .*\n(?!#|[=-]{3})|^(?:={3,}|-{3,}) *\r?\n"
+)
 # Between a word's stop and a capital the model is too shy, so this is added to its log-odds.
 _PLAIN_END, _LEANING = re.compile(r'[a-z]{3}[.?!]["”]? *(?=[A-Z])'), 1.5
 # The model takes a short line for a message. One that is written with capitals and a stop, and goes

@@ -34,7 +34,7 @@ FOOTNOTE_MARK = re.compile(
 )
 # As in Indonesian anak-anaknya, berhari-hari and obat-obatan.
 DOUBLED = re.compile(r"(?i)\b[a-z]{0,6}?([a-z]{3,20})[a-z]{0,4}-[a-z]{0,6}?\1[a-z]*\b")
-_LINE_END_HYPHEN = re.compile(r"[-‐\xad](?<=[^\W\d_].)[ \t\r]*\n[ \t]*(?=([^\W\d_]+))")
+_LINE_END_HYPHEN = re.compile(r"[-‐\xad](?<=[^\W\d_].)(?:[ \t\r]*\n){1,2}[ \t]*(?=([^\W\d_]+))")
 _LAST_LETTERS = re.compile(r"[^\W\d_]*$")
 _COMBINING = re.compile("[\u0300-\u036f]+")
 # What stays whole in Chinese, whatever the model says: 12,000 and Wi-Fi.

@@ -25,7 +25,7 @@ from spacy_npc.models.word_encoder import WordEncoder
 START, NOTHING, SPACE, LINE_BREAK, BLANK_LINE = 0, 1, 2, 4, 5  # as the weights know them
 
 _LETTERS = r"(?:[^\W\d_²\u2e80-\u9fff][\u0300-\u036f\xad]*)+"
-_BREAK = r"(?:[-‐]|(?<=\xad))[ \t\r]*\n[ \t]*(?=[a-z])"
+_BREAK = r"(?:[-‐]|(?<=\xad))(?:[ \t\r]*\n){1,2}[ \t]*(?=[a-z])"
 _UNIT = re.compile(
     rf"""(\s*)({_LETTERS}(?:{_BREAK}{_LETTERS})?  # a word, perhaps broken
     | \d+ | (?<=\w)['’](?i:[sdmt]|re|ve|ll)\b | -[LR][RSC]B- | [!?]+ | (\W)\3* | \S)""",

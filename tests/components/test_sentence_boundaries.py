@@ -104,6 +104,8 @@ ENGLISH = [
     "A heading\n=========\n|The text.",
     "## Install\r\n|Run the script.\r\n\r\n|Usage\r\n-----\r\n|Call it.",
     "# The parser reads each sentence once, and then it keeps the\n# best tree that it found.",
+    "Please dial the\n# key and then wait for the\ntone to sound.",
+    "We sold the house.|Nobody was sorry.",
     "Introduction\n|Parsers find phrases in text.",
     "Getting started\n|The package is small.",
     "The home side won the last match of the year by\n3 - 1, and the\n-ing forms stay.",
