@@ -30,6 +30,7 @@ _HTML_WITHOUT_PROSE = re.compile(r"(?is)<!--.*?-->|<(script|style|pre)\b.*?</\1>
 _STYLE_TAG = re.compile(r"(?i)</?(?:[abisu]|em|strong|span|sub|mark)(?:\s[^>]*)?>")
 _NOTHING = re.compile(r"(?s)(?:[\s>]|<!--(?:(?!-->).)*-->)*")  # between a list and its lead-in
 _CODE = re.compile(r"[={}]|\w[(_]\w|\(\)|\s--?[a-z]|^\s*[$>#]", re.MULTILINE)
+_WORDS_TO_A_SIGN = 8  # prose has such signs too, as in "item(s)", but fewer
 _SENTENCE_END = re.compile(r"[^\W\d][)\"”’*]*[.!?。！？][)\"”’*]*$", re.MULTILINE)
 _SENTENCE_START = re.compile(r"\s*[(\"“*]*[A-Z][a-z]*,? [a-z]")
 _LETTERS = r"[^\W_\u2e80-\u9fff]"  # Chinese has no spaces to show where a word ends
@@ -142,7 +143,8 @@ def _indented_code(state: Any, start: int, last: int, silent: bool) -> bool:
         return False
     end = next((line for line in range(start, last) if state.isEmpty(line)), last)
     text = state.getLines(start, end, 0, False)
-    is_prose = _SENTENCE_START.match(text) or _SENTENCE_END.search(text) or not _CODE.search(text)
+    is_plain = _WORDS_TO_A_SIGN * len(_CODE.findall(text)) <= len(text.split())
+    is_prose = is_plain or _SENTENCE_START.match(text) or _SENTENCE_END.search(text)
     return not is_prose and code(state, start, end, silent)
 
 

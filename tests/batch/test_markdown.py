@@ -78,6 +78,10 @@ def test_only_the_prose_is_kept(source, blocks):
             "\tthe buyer pays;\n\n\tWe signed form_7 today",
             ["the buyer pays;", "We signed form_7 today"],
         ),
+        (
+            "\t(a) she returns the item(s) in ten days;",
+            ["(a) she returns the item(s) in ten days;"],
+        ),
         ("2&#46;5 <b>D</b>ear CO<sub>2</sub> re~~do~~ne", ["2.5 Dear CO2 redone"]),
         ("    If a = b, we stop.\n\n    ls -l\n", ["If a = b, we stop."]),
         ("<!-- a\n\nb --> Rain fell.\n\n<pre>x</pre> Go", ["Rain fell.", "Go"]),
