@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spacy_npc.batch.job import Outcome
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc
 
 _PENN_VERBS = frozenset({"VB", "VBD", "VBG", "VBN", "VBP", "VBZ", "MD"})
+_RECORDS_TO_JUDGE_BY = 100
 
 
 class TreeInText(NamedTuple):
@@ -42,6 +43,27 @@ class TreeInText(NamedTuple):
         """Give the text of these words as it was written, but on one line."""
         written = self.text[slice(*self.characters(start, end))] if start < end else ""
         return " ".join(written.split())
+
+
+Parsed = tuple[Record, list[TreeInText]]
+
+
+def openings(records: Iterable[Parsed]) -> Iterator[tuple[list[Parsed], Iterator[Parsed]]]:
+    """Give each file's first records, to judge it by before any result, and then the rest."""
+    for _, in_file in groupby(records, lambda each: each[0].origin.source):
+        rest = iter(in_file)
+        yield list(islice(rest, _RECORDS_TO_JUDGE_BY)), rest
+
+
+def require_penn_tags(trees: Iterable[Tree], record: Record, consequence: str) -> None:
+    """Refuse trees whose verbs have other tags than those that the rules for English know."""
+    tags = {tag for tree in trees for tag in tree.tags}
+    others = sorted(tag for tag in tags - _PENN_VERBS if tag.startswith(("V", "v")))
+    if len(others) > len(tags & _PENN_VERBS):
+        raise NpcError(
+            f"The verbs in {record.file} have tags such as {others[0]}, not the Penn Treebank's, "
+            f"so {consequence}"
+        )
 
 
 def trees_of_doc(_: Record, doc: "Doc") -> list[TreeInText]:
@@ -81,22 +103,17 @@ class Corpus:
     tally: Tally
     functions_beside: bool = False
 
-    def __iter__(self) -> Iterator[tuple[Record, list[TreeInText]]]:
+    def __iter__(self) -> Iterator[Parsed]:
         for record, trees in numbered_in_files(self.tally.counted(self._outcomes())):
             yield record, [each._replace(number=number) for number, each in trees]
 
-    def in_penn_tags(self, loss: str, option: str) -> Iterator[tuple[Record, list[TreeInText]]]:
-        """Iterate, but in the end refuse "English" trees whose verbs have other tags."""
-        tags: set[str] = set()
-        for record, trees in self:
-            tags.update(*(each.tree.tags for each in trees if each.lang == "en"))
-            yield record, trees
-        others = sorted(tag for tag in tags - _PENN_VERBS if tag.startswith(("V", "v")))
-        if len(others) > len(tags & _PENN_VERBS):
-            raise NpcError(
-                f"The verbs have tags such as {others[0]}, not the Penn Treebank's, so {loss}. "
-                f"Give --lang for trees that are not English, or {option}."
-            )
+    def in_penn_tags(self, loss: str, option: str) -> Iterator[Parsed]:
+        """Iterate, but refuse a file of "English" trees whose verbs have other tags."""
+        for first, rest in openings(self):
+            english = (each.tree for _, trees in first for each in trees if each.lang == "en")
+            remedy = f"Give --lang for trees that are not English, or {option}."
+            require_penn_tags(english, first[0][0], f"{loss}. {remedy}")
+            yield from chain(first, rest)
 
     def _outcomes(self) -> Iterator[tuple[Record, Outcome]]:
         """Parse the records that are not trees. Tree files need no workers, and so no spaCy."""

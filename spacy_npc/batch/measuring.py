@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain
 
-from spacy_npc.batch.corpus import Corpus, TreeInText
+from spacy_npc.batch.corpus import Corpus, Parsed, TreeInText, openings
 from spacy_npc.batch.outputs import Row, with_fields
 from spacy_npc.batch.records import Record
 from spacy_npc.errors import NpcError
@@ -14,7 +14,6 @@ from spacy_npc.queries.patterns.nodes import TooLargeError
 from spacy_npc.trees.tree import Tree
 
 _PLACE = ("file", "id", "sentence")
-_SENTENCES_TO_JUDGE_BY = 100
 
 
 @dataclass
@@ -95,25 +94,26 @@ class Measurer:
                 else:
                     yield record, group, sum(totals, Totals())
 
-    def _checked(self) -> Iterator[tuple[Record, list[TreeInText]]]:
-        """Pass the records on, and check that what is counted as English is so."""
+    def _checked(self) -> Iterator[Parsed]:
+        """Pass the records on, except a file in another language, whose counts would mislead."""
         checked = self.corpus.in_penn_tags("no clause would be counted", "--patterns")
-        corpus = checked if self.patterns == PATTERNS else self.corpus
-        for _, in_file in groupby(corpus, lambda each: each[0].origin.source):
-            opening: list[TreeInText] = []
-            for record, trees in in_file:
-                opening += trees[: _SENTENCES_TO_JUDGE_BY - len(opening)]
-                yield record, trees
-            if opening and opening[0].lang == "en" and not isinstance(record.content, Tree):
-                self._check_language(record, opening)
+        for first, rest in openings(checked if self.patterns == PATTERNS else self.corpus):
+            if found := _other_language(first):
+                cause = f"the file is not in English ({found}). Measure it apart, with --lang."
+                self.corpus.leave_out(first[0][0], NpcError(cause))
+            else:
+                yield from chain(first, rest)
 
-    def _check_language(self, record: Record, trees: Sequence[TreeInText]) -> None:
-        """Leave out a file in another language, whose counts would pass for data."""
-        from spacy_npc.doc.languages import other_language
 
-        if found := other_language((w for each in trees for w in each.tree.words), "en"):
-            cause = f"the file is not in English ({found}). Measure it apart, with --lang."
-            self.corpus.leave_out(record, NpcError(cause))
+def _other_language(records: Sequence[Parsed]) -> str | None:
+    """Say what text that was parsed as English seems to be in, if that is plainly not English."""
+    texts = (trees for record, trees in records if not isinstance(record.content, Tree))
+    words = [w for trees in texts for each in trees if each.lang == "en" for w in each.tree.words]
+    if not words:  # as in tree files, which need no spaCy
+        return None
+    from spacy_npc.doc.languages import other_language
+
+    return other_language(words, "en")
 
 
 def _place(record: Record, tree: TreeInText) -> Row:

@@ -1,10 +1,11 @@
 """`spacy-npc extract`"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, get_args
 
-from spacy_npc.batch.corpus import numbered_in_files
+from spacy_npc.batch.corpus import numbered_in_files, require_penn_tags
 from spacy_npc.batch.outputs import Row, TableFormat, Tally, table_lines, with_fields, write_lines
 from spacy_npc.batch.reading import input_files
 from spacy_npc.batch.records import Origin, Record, json_line
@@ -15,8 +16,9 @@ from spacy_npc.formats import format_by_name
 from spacy_npc.trees.functions import functions_of
 
 if TYPE_CHECKING:
-    from spacy.tokens import Doc
+    from spacy.tokens import Doc, Token
 
+    from spacy_npc.doc.constituents import Constituent
     from spacy_npc.doc.propositions import Proposition
 
 _COLUMNS = (
@@ -66,9 +68,10 @@ def extract(
             write_lines(table_lines(table, to, output), output)
 
 
-def propositions_of(_: Record, doc: "Doc") -> list[list[dict[str, Any]]]:
+def propositions_of(record: Record, doc: "Doc") -> list[list[dict[str, Any]]]:
     """Give each sentence's propositions as data, adding function tags if the Doc has none."""
     trees = [analysis.best for analysis in getattr(doc._.parse, "analyses", ())]
+    require_penn_tags(trees, record, "no role would be found. Leave that file out.")
     if trees and not any(tree.functions or any(functions_of(tree)) for tree in trees):
         doc = _tagger()(doc)
     return [
@@ -79,19 +82,36 @@ def propositions_of(_: Record, doc: "Doc") -> list[list[dict[str, Any]]]:
 
 
 def _as_data(own: "Proposition", others: Sequence["Proposition"]) -> dict[str, Any]:
-    """Add the verbs that a clause depends on, without which a ban would read as a plain statement.
-
-    For "sell" in "You must not try to sell it", they are "must not try".
-    """
-    words = []
-    for each in others:
-        parts = [*each.complements, each.predicate, *(phrase for _, phrase in each.prepositional)]
-        if any(part and part.start <= own.verb.i < part.end for part in parts):
-            words += [word.norm_ for word in (each.modal, each.negation, each.verb) if word]
-    data: dict[str, Any] = own.to_json() | {"governor": " ".join(words)}
+    data: dict[str, Any] = own.to_json() | {"governor": " ".join(_governor(own.verb, others))}
     if own.modal:  # which is "wo" in "won't"
         data["modal"]["norm"] = own.modal.norm_
+    if "\n" in own.verb.text:  # which a line's end broke
+        data["verb"]["norm"] = own.verb.norm_
     return data
+
+
+def _governor(verb: "Token", propositions: Sequence["Proposition"]) -> Iterator[str]:
+    """Give the words that a verb depends on, without which a ban would read as a plain statement.
+
+    For "sell", they are "must not try" in "You must not try to sell it", and "have no right" in
+    "You have no right to sell it". Nothing outside a relative clause governs the verbs in it.
+    """
+    nodes = verb._.parse.ancestors
+    scope = next((node for node in nodes if _is_relative(node)), nodes[-1]).span
+    for each in propositions:
+        roles = [each.subject, *each.objects, each.predicate, *each.complements]
+        roles += [phrase for _, phrase in each.prepositional]
+        role = next((role for role in roles if role and verb in role), None)
+        if role and each.verb in scope and each.verb != verb:
+            words = [each.modal, each.negation, each.verb]
+            if role in each.objects:
+                words += takewhile(lambda word: word.lower_ != "to" and word != verb, role)
+            yield from (word.norm_ for word in words if word)
+
+
+def _is_relative(node: "Constituent") -> bool:
+    is_in_noun_phrase = node.parent is not None and node.parent.label == "NP"
+    return is_in_noun_phrase and node.label in ("SBAR", "VP") and node.span[0].lower_ != "to"
 
 
 @cache

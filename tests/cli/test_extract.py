@@ -44,6 +44,42 @@ def test_a_ban_shows_in_the_row_of_the_act_that_it_bans(cli):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "verb", "governor"),
+    [
+        ("You have no right to copy it.", "copy", "have no right"),
+        ("You must not make any attempt to copy it.", "copy", "must not make any attempt"),
+        ("Selling the software is not permitted.", "Selling", "not permitted"),
+        ("You must not talk to people who sell drugs.", "sell", ""),
+        ("The plan, she said, is dead.", "said", ""),
+    ],
+)
+def test_a_governor_reaches_through_a_noun_but_not_into_a_relative_clause(
+    cli, text, verb, governor
+):
+    assert {r["verb"]: r["governor"] for r in rows(cli("extract", stdin=text))}[verb] == governor
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_a_ban_is_read_whole_however_its_lines_are_spaced(cli, gap):
+    lines = [
+        "The Tenant shall not, without the prior written consent of the",
+        "Landlord, at any time (whether by day or by night)",
+        "sublet the flat to any other person or company, or demol-",
+        "ish any wall in it.",
+    ]
+    found = rows(cli("extract", stdin=gap.join(lines)))
+    assert [(row["subject"], row["negation"], row["verb"]) for row in found] == [
+        ("The Tenant", "not", "sublet"),
+        ("The Tenant", "not", "demolish"),
+    ]
+
+
+def test_trees_of_another_language_are_refused(cli):
+    code, out, err = cli("extract", stdin="(S (NP (PRON Ella)) (VN (VERB duerme)))")
+    assert (code, out, "VERB" in err) == (1, "", True)
+
+
 def test_a_tree_file_keeps_its_own_function_tags(cli):
     tree = "(S (NP-SBJ (PRP We)) (VP (VBD ate) (NP-TMP (NN rice))))"
     Path("a.trees").write_text(f"{tree}\n(())\n(S (VP (VB Sit)))\n")

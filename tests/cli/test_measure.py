@@ -169,3 +169,6 @@ def test_a_file_in_another_language_has_no_counts_but_one_that_quotes_it_has(cli
     code, out, err = cli("measure", "a.txt", "b.txt", "c.txt")
     assert [any(row[1:]) for row in csv.reader(out.splitlines()[1:])] == [True, False, False]
     assert code == 3 and "c.txt" in err and "perhaps 'de'" in err
+    for option in ("--by=record", "--by=sentence", "--list=S"):
+        out = cli("measure", "a.txt", "b.txt", option).out
+        assert "a.txt" in out and "b.txt" not in out

@@ -118,4 +118,5 @@ def test_english_heads_are_not_sought_in_another_languages_trees(cli, no_pipelin
     search = ["search", "--tregex", "NP <# NOUN", "--count"]
     code, out, err = cli(*search, stdin=tree)
     assert (code, out, "--lang" in err) == (1, "", True)
+    assert cli("search", "--tregex", "NP <# ADJP", stdin=tree).out == ""
     assert cli(*search, "--lang", "es", stdin=tree).out == "1\n"
