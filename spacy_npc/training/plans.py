@@ -112,8 +112,11 @@ class Setup:
                 found["paths.train"] = part_path(plan.corpus, "train")
         set_variable("steps", "training.max_steps", steps)
         if plan.sources and reader not in _MIXABLE_READERS:
-            if len(plan.sources) > 1 or plan.augment:
-                raise NpcError(f"{reader} reads one path as it is. Give --train once.")
+            if list(plan.sources) != [Source(plan.sources[0].path)] or plan.augment:
+                raise NpcError(
+                    f"{reader} reads one path as it is. Give --train once, without a weight, a "
+                    "limit, a mark or --augment."
+                )
             found["paths.train"], self._sources = plan.sources[0].path, ()
         given = {key: str(v) if isinstance(v, Path) else v for key, v in found.items() if v}
         return given | dict(plan.overrides)

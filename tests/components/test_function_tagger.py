@@ -110,6 +110,13 @@ def test_the_config_trains(cli, treebank, tmp_path):
     assert 0 <= nlp.meta["performance"]["functions_f"] <= 1
 
 
+@pytest.mark.parametrize("settings", ["=2", "=1,5", "=1@¶"])
+def test_fit_refuses_a_sources_settings_that_it_would_ignore(cli, treebank, tmp_path, settings):
+    arguments = ["--train", f"{treebank}{settings}", "--dev", treebank, "-o", tmp_path / "out"]
+    code, _, err = cli("fit", "functions", *arguments)
+    assert code == 1 and "without a weight" in err
+
+
 def test_fit_starts_from_the_bundled_tagger(cli, treebank, tmp_path):
     arguments = ["--train", treebank, "--dev", treebank, "--steps", 1, "-o", tmp_path]
     assert cli("fit", "functions", *arguments, "--source", "bundled").code == 0
