@@ -379,16 +379,16 @@ def write_text(path: str | Path | None, text: str) -> None:
 
 
 @contextmanager
-def locked(folder: Path, *, output: Path | None = None, temporary: bool = False) -> Iterator[None]:
+def locked(folder: Path, *, output: Path | None = None) -> Iterator[None]:
     """Hold a job's folder for the block, or raise NpcError if another run holds it.
 
     The lock ends with its process, however that ends. The folder is made if need be. If it was, or
-    is `temporary`, it is removed again when left empty. Messages name `output`, if that is given.
+    only holds the work for an `output`, it is removed again when left empty.
     """
     from filelock import FileLock, Timeout
 
     name, lock = output or folder, FileLock(folder / _LOCK, thread_local=False)
-    temporary |= not folder.exists()
+    is_temporary = output is not None or not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=0)
@@ -407,7 +407,7 @@ def locked(folder: Path, *, output: Path | None = None, temporary: bool = False)
         with suppress(OSError):  # before the release, after which the file may be another run's
             (folder / _LOCK).unlink()
         lock.release()
-        if temporary:
+        if is_temporary:
             with suppress(OSError):
                 folder.rmdir()
 

@@ -269,7 +269,7 @@ def test_a_folder_that_was_made_only_for_the_lock_is_removed(tmp_path):
 
 def test_emptying_a_folder_keeps_it_locked(tmp_path):
     (tmp_path / "job/inner").mkdir(parents=True)
-    with locked(tmp_path / "job", temporary=True):
+    with locked(tmp_path / "job", output=tmp_path / "out"):
         delete_entries((tmp_path / "job").iterdir())
         with pytest.raises(NpcError, match="another run"), locked(tmp_path / "job"):
             pass

@@ -238,7 +238,7 @@ def _progress_of(output: Path, settings: dict[str, Any], restart: bool) -> Itera
     """Hold an output's progress folder, which stays only if the block fails with work to keep."""
     target = output.resolve()
     folder = target.with_name(f".{target.name}.progress")
-    with files.locked(folder, output=output, temporary=True):
+    with files.locked(folder, output=output):
         if output.exists():  # the results are as private as the file that they replace may be
             with suppress(OSError):
                 folder.chmod(0o700)

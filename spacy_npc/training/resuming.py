@@ -56,7 +56,7 @@ class Job:
 
         Given the `output` that it leads to, the folder is temporary, and goes once it is empty.
         """
-        with locked(self.folder, output=output, temporary=output is not None):
+        with locked(self.folder, output=output):
             for pattern in self.work:
                 recover_folder(self.folder / pattern)
             saved, work = self._read(restart), self._entries()
