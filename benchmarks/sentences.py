@@ -200,7 +200,7 @@ def cell(cases: Sequence[Case], found: Sequence[Sequence[int]]) -> str:
 
 def compare_speeds(news: Path, pythons: Sequence[str]) -> None:
     """Parse paragraphs of news from raw text, in each interpreter by turns."""
-    texts = json.dumps(news.read_text("utf-8").splitlines()[:600]).encode()
+    texts = json.dumps(news.read_text("utf-8").splitlines()).encode()
     for model in ("fast", "balanced"):
         for python in pythons:
             print(model, python, end=": ", flush=True)
