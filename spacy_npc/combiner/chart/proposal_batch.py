@@ -9,11 +9,10 @@ from torch import Tensor
 
 from spacy_npc.combiner.chart.span_parser import MAX_WIDTH, SpanParser, label_name
 from spacy_npc.combiner.cores import Proposal
+from spacy_npc.combiner.forest.proposal_table import crossing_pairs
 from spacy_npc.combiner.proposals import VoteTally
 
 _WORTH_ADDING = -2.5  # the span parser's log-odds
-# How many later spans each span is checked against. The bound keeps the cost per word flat.
-_CROSSING_REACH = 128
 
 
 class ProposalBatch:
@@ -61,7 +60,8 @@ class ProposalBatch:
         taken = torch.zeros_like(too_wide)
         taken[self.spans[new.bool() & (self.vote >= 0.5)]] = True
         self.foreign = new.bool() | taken[self.spans]
-        self.crossings = self._find_crossings()
+        pairs = crossing_pairs(self.span_starts.cpu().numpy(), self.span_ends.cpu().numpy())
+        self.crossings = self._tensor(np.hstack([pairs, pairs[::-1]]))  # each both ways round
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -86,7 +86,7 @@ class ProposalBatch:
             found[sentence][(label, start, end), repeat] = value
         return found
 
-    def _tensor(self, values: Sequence, dtype: type = np.int64) -> Tensor:
+    def _tensor(self, values: Sequence | np.ndarray, dtype: type = np.int64) -> Tensor:
         return torch.from_numpy(np.array(values, dtype=dtype)).to(self.device)
 
     def _span_keys(self, starts: Tensor, ends: Tensor) -> Tensor:
@@ -130,15 +130,3 @@ class ProposalBatch:
         self.votes, self.chosen = torch.zeros(2, len(self), members, device=self.device)
         self.votes[rows] = self._tensor(votes, np.float32).view(-1, members)
         self.chosen[rows] = self._tensor(chosen, np.float32).T
-
-    def _find_crossings(self) -> Tensor:
-        """List the pairs of spans that cross, each both ways round, as (2, pairs)."""
-        starts, ends = self.span_starts, self.span_ends
-        first = torch.searchsorted(starts, starts, right=True)
-        counts = (torch.searchsorted(starts, ends) - first).clamp(max=_CROSSING_REACH)
-        earlier = torch.repeat_interleave(counts)
-        later = torch.arange(len(earlier), device=self.device)
-        later += (first + counts - counts.cumsum(0)).index_select(0, earlier)
-        crossing = ends.index_select(0, later) > ends.index_select(0, earlier)
-        pairs = torch.stack([earlier[crossing], later[crossing]])
-        return torch.cat([pairs, pairs.flip(0)], dim=1)

@@ -10,12 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spacy_npc.combiner.forest.network import MEMBER_FEATURES, Linear, log_odds, on_device
-from spacy_npc.combiner.forest.proposal_table import ProposalTable, bounds, owners
+from spacy_npc.combiner.forest.proposal_table import ProposalTable, crossing_pairs
 
 _SENTENCE_FEATURES, _ROW_FEATURES, _EVIDENCE_WIDTH = 25, 6, 8
 _UNLIKELY, _LIKELY, _SURE, _CERTAIN = 0.02, 0.9, 0.97, 0.995
-# How many later phrases each is checked against. The bound keeps the cost per word flat.
-_CROSSING_REACH = 128
 
 
 class Judge(nn.Module):
@@ -137,13 +135,8 @@ def _fit(table: ProposalTable, opinion: np.ndarray) -> list[np.ndarray]:
 def _crossing(table: ProposalTable) -> np.ndarray:
     """Find each member's likeliest phrase that crosses each row's, as (rows, members)."""
     order = table.starts.argsort(kind="stable")
-    starts, ends = table.starts[order], table.ends[order]
-    firsts = starts.searchsorted(starts, "right")
-    counts = (starts.searchsorted(ends) - firsts).clip(0, _CROSSING_REACH)
-    earlier = owners(counts)
-    later = np.arange(len(earlier)) + (firsts - bounds(counts)[:-1])[earlier]
-    crosses = (ends[later] > ends[earlier]) & table.has_words[order[earlier]]
-    earlier, later = order[earlier[crosses]], order[later[crosses]]
+    pairs = order[crossing_pairs(table.starts[order], table.ends[order])]
+    earlier, later = pairs.compress(table.has_words[pairs[0]], axis=1)
     found = np.zeros_like(table.votes)
     np.maximum.at(found, earlier, table.votes[later])
     np.maximum.at(found, later, table.votes[earlier])

@@ -10,6 +10,9 @@ from spacy_npc.combiner.members import Ensemble
 from spacy_npc.trees.functions import split_label
 from spacy_npc.trees.tree import Bracket, Tree
 
+# How many later spans each span is checked against. The bound keeps the cost per word flat.
+_CROSSING_REACH = 128
+
 
 def integers(values: Iterable[int]) -> np.ndarray:
     """Collect values in an array of 64-bit integers."""
@@ -30,6 +33,15 @@ def items(groups: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """Return the items of some groups, given the bounds of all, and how many each has."""
     sizes = edges[groups + 1] - edges[groups]
     return np.arange(sizes.sum()) + np.repeat(edges[groups] - bounds(sizes)[:-1], sizes), sizes
+
+
+def crossing_pairs(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """List the pairs of spans that cross, as (2, pairs), the earlier first. `starts` is sorted."""
+    firsts = starts.searchsorted(starts, "right")
+    counts = (starts.searchsorted(ends) - firsts).clip(0, _CROSSING_REACH)
+    earlier = owners(counts)
+    later = np.arange(len(earlier)) + (firsts - bounds(counts)[:-1])[earlier]
+    return np.stack([earlier, later]).compress(ends[later] > ends[earlier], axis=1)
 
 
 def repeats(keys: np.ndarray) -> np.ndarray:
