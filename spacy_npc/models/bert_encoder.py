@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from itertools import accumulate, chain, islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,12 +104,8 @@ class BertEncoder(nn.Module):
         self, sentences: Sequence[Sequence[str]], pieces: Sequence[Sequence[list[int]]]
     ) -> Layout:
         """Arrange the sentences for `Bert`, given the pieces of each word of each sentence."""
-        *firsts, count = accumulate(map(len, sentences), initial=0)
-        windows = [
-            window
-            for by_word, first in zip(pieces, firsts)
-            for window in self.splitter.lay_out(by_word, self.bert.shape.positions, first)
-        ]
+        count = sum(map(len, sentences))
+        windows = self.splitter.windows(pieces, self.bert.shape.positions)
         numbers, owners = (np.fromiter(chain(*each), np.int64) for each in zip(*windows))
         cases = np.fromiter(map(_case, chain(*sentences)), np.int64)
         is_owned = owners >= 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from tokenizers import Tokenizer, pre_tokenizers
@@ -62,6 +63,11 @@ class Splitter:
             pieces.append(self.split_text(word if glued and word else f" {word or '_'}"))
             glued = word in _CLINGS_RIGHT
         return pieces
+
+    def windows(self, sentences: Sequence[Sequence[list[int]]], size: int) -> list[Window]:
+        """Lay out a batch, given each word's pieces. Words are numbered through the batch."""
+        firsts = accumulate(map(len, sentences), initial=0)
+        return [w for each, at in zip(sentences, firsts) for w in self.lay_out(each, size, at)]
 
     def lay_out(self, by_word: Sequence[list[int]], size: int, first_word: int) -> Iterator[Window]:
         """Lay each word's pieces in windows, numbering the words from `first_word`.

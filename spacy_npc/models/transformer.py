@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import accumulate
 from typing import Any
 
 import torch
@@ -98,12 +97,8 @@ class TransformerEncoder(nn.Module):
 
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         """Encode the sentences, giving one row for each of their words."""
-        *firsts, count = accumulate(map(len, sentences), initial=0)
-        windows = [
-            window
-            for words, first in zip(sentences, firsts)
-            for window in self.splitter.lay_out(self.splitter.split(words), self.window, first)
-        ]
+        count = sum(map(len, sentences))
+        windows = self.splitter.windows(list(map(self.splitter.split, sentences)), self.window)
         vectors, owners = map(torch.cat, zip(*map(self._read, self._groups(windows))))
         totals = vectors.new_zeros(count, self.width).index_add(0, owners, vectors)
         return totals / owners.bincount(minlength=count)[:, None]
