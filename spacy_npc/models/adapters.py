@@ -23,7 +23,7 @@ from spacy_npc.kernels.products import (
     project_bytes,
 )
 
-Product = Callable[[Tensor, Tensor], Tensor]  # of inputs and a bias
+Product = Callable[..., Tensor]  # of inputs and, by keyword, a `bias`
 
 # The gain over torch has been measured with no more threads than this.
 _MOST_THREADS = 2
@@ -55,7 +55,7 @@ class AdaptedLinear(nn.Module):
         is_mixed = lowered.dtype == torch.bfloat16
         if self.training and inputs.is_cpu:
             self._frozen = self._frozen or product_with(self.weight, is_mixed=is_mixed)
-            outputs = self._frozen(inputs, self.bias)
+            outputs = self._frozen(inputs, bias=self.bias)
         else:
             outputs = functional.linear(inputs, self.weight, self.bias)
         return outputs.addmm(lowered, self.up.T)
@@ -71,11 +71,7 @@ def product_with(weight: Tensor, *, is_mixed: bool) -> Product:
         weight = weight.bfloat16()  # autocast would convert it again at every step
     elif FrozenProduct.suits(weight):
         return FrozenProduct(weight)
-    return partial(_linear, weight)
-
-
-def _linear(weight: Tensor, inputs: Tensor, bias: Tensor) -> Tensor:
-    return functional.linear(inputs, weight, bias)
+    return partial(functional.linear, weight=weight)
 
 
 class FrozenProduct:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from operator import or_
+from operator import and_, or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,7 +110,7 @@ def compare_systems(
         return _size(brackets - offered for brackets, offered in zip(sentences, proposed))
 
     gold_brackets, missing = _size(wanted), unproposed(wanted)
-    recovered = {name: unproposed(_common(wanted, systems[name].brackets)) for name in combinations}
+    recovered = {n: unproposed(map(and_, wanted, systems[n].brackets)) for n in combinations}
     return {
         "version": _VERSION,
         "sentences": len(gold),
@@ -161,12 +161,6 @@ def _total(counts: Iterable[Counts]) -> Counts:
 
 def _size(sentences: Iterable[Counter[Bracket]]) -> int:
     return sum(brackets.total() for brackets in sentences)
-
-
-def _common(
-    first: Iterable[Counter[Bracket]], second: Iterable[Counter[Bracket]]
-) -> Iterable[Counter[Bracket]]:
-    return (ours & theirs for ours, theirs in zip(first, second))
 
 
 def _percent(part: int, whole: int) -> float | None:
@@ -232,7 +226,7 @@ def _labels(sentences: Iterable[Counter[Bracket]]) -> Counter[str]:
 def _by_label(wanted: list[Counter[Bracket]], systems: dict[str, _System]) -> list[dict[str, Any]]:
     gold = _labels(wanted)
     predicted = {name: _labels(each.brackets) for name, each in systems.items()}
-    matched = {name: _labels(_common(wanted, each.brackets)) for name, each in systems.items()}
+    matched = {name: _labels(map(and_, wanted, each.brackets)) for name, each in systems.items()}
     return [
         {
             "label": label,

@@ -30,5 +30,5 @@ def test_whichever_product_is_chosen_is_close_to_torchs(is_mixed):
     weight, inputs, bias = torch.randn(512, 256), torch.randn(37, 256), torch.randn(512)
     exact = functional.linear(inputs, weight, bias)
     with torch.autocast("cpu", torch.bfloat16, enabled=is_mixed):
-        ours = product_with(weight, is_mixed=is_mixed)(inputs, bias)
+        ours = product_with(weight, is_mixed=is_mixed)(inputs, bias=bias)
     assert (ours - exact).norm() < 0.04 * exact.norm()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from spacy_npc.combiner.sequence.states import Symbols, Writer
 from spacy_npc.trees.spelling import plain_spelling
@@ -75,12 +76,8 @@ def _marks(writer: Writer) -> list[list[int]]:
 
 
 def pad(rows: Sequence[Sequence], value: int = 0) -> Tensor:
-    arrays = [np.array(row, dtype=np.int64) for row in rows]
-    shape = (len(arrays), max(map(len, arrays)), *arrays[0].shape[1:])
-    padded = np.full(shape, value, dtype=np.int64)
-    for target, array in zip(padded, arrays):
-        target[: len(array)] = array
-    return torch.from_numpy(padded)
+    tensors = [torch.from_numpy(np.array(row, dtype=np.int64)) for row in rows]
+    return pad_sequence(tensors, batch_first=True, padding_value=value)
 
 
 def make_batch(
