@@ -57,9 +57,3 @@ class Cores:
     def proposals(self, brackets: Iterable[Bracket]) -> list[Proposal]:
         """Return the proposals that a tree's brackets match."""
         return numbered([(label, *self.of(start, end)) for label, start, end in brackets])
-
-
-def comparable_phrases(parses: Sequence[Tree]) -> list[set[Proposal]]:
-    """Return the phrases of some trees of one sentence, in the form in which they are compared."""
-    cores = Cores(parses)
-    return [set(cores.proposals(tree.brackets)) for tree in parses]

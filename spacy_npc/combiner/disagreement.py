@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import permutations
 
-from spacy_npc.combiner.cores import comparable_phrases
+from spacy_npc.combiner.cores import Cores
 from spacy_npc.combiner.members import Row
 from spacy_npc.scoring.comparison import LISTED_SENTENCES, Report
 from spacy_npc.trees.tree import format_tree
@@ -21,7 +21,8 @@ def compare_members(names: Sequence[str], rows: Sequence[Row]) -> Report:
     disputes: Counter[int] = Counter()
     for index, row in enumerate(rows):
         if trees := {name: each.best for name, each in zip(names, row) if each}:
-            phrases = dict(zip(trees, comparable_phrases(list(trees.values()))))
+            cores = Cores(list(trees.values()))
+            phrases = {name: set(cores.proposals(tree.brackets)) for name, tree in trees.items()}
             for first, second in permutations(phrases, 2):
                 shared[first, second] += len(phrases[first] & phrases[second])
                 total[first, second] += len(phrases[first]) + len(phrases[second])
