@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from spacy.pipeline import TrainablePipe
+from spacy.pipeline import Pipe, TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
@@ -59,31 +59,36 @@ def analyse_docs(docs: Iterable[Doc], analyse: Analyse) -> list[Prediction]:
     return [Prediction(each, list(islice(analyses, len(each)))) for each in by_doc]
 
 
-def pipe_batches(component: Any, stream: Iterable[Doc], batch_size: int) -> Iterator[Doc]:
-    for docs in minibatch(stream, size=batch_size):
-        try:
-            component._annotate(docs)
-            yield from docs
-        except Exception as error:
-            component.get_error_handler()(component.name, component, docs, error)
+class BatchedPipe(Pipe):
+    """A pipe that runs `prepare`, `predict` and `set_annotations` in turn, on many Docs at once."""
 
-
-class TrainedComponent(SavedAsFiles, TrainablePipe):
-    """A pipe with weights of ours. It runs `prepare`, `predict` and `set_annotations` in turn."""
+    name: str
 
     def __call__(self, doc: Doc) -> Doc:
-        self.prepare([doc])
-        return super().__call__(doc)
+        self.annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], batch_size: int = 128) -> Iterator[Doc]:
+        for docs in minibatch(stream, size=batch_size):
+            try:
+                self.annotate(docs)
+                yield from docs
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+
+    def annotate(self: Any, docs: Sequence[Doc]) -> None:
+        self.prepare(docs)
+        self.set_annotations(docs, self.predict(docs))
 
     def prepare(self, docs: Sequence[Doc]) -> None:
         """Make the Docs ready for `predict`, which does not change them."""
 
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        return pipe_batches(self, stream, min(batch_size, _MOST_DOCS))
 
-    def _annotate(self, docs: list[Doc]) -> None:
-        self.prepare(docs)
-        self.set_annotations(docs, self.predict(docs))
+class TrainedComponent(SavedAsFiles, BatchedPipe, TrainablePipe):
+    """A pipe with weights of ours."""
+
+    def pipe(self, stream: Iterable[Doc], batch_size: int = 128) -> Iterator[Doc]:
+        return super().pipe(stream, min(batch_size, _MOST_DOCS))
 
 
 def is_placeholder(examples: Iterable[Example]) -> bool:

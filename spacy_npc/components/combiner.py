@@ -208,10 +208,6 @@ class Combiner(TrainedComponent):
 
     # Combining
 
-    def __call__(self, doc: Doc) -> Doc:
-        self._annotate([doc])
-        return doc
-
     def prepare(self, docs: Sequence[Doc]) -> None:
         """Let its own parser make ready the Docs that it is about to parse."""
         members = self._members_of(docs)

@@ -1,17 +1,16 @@
 """Other people's parsers as members, among them any function from words to a tree."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
 from spacy.language import Language
-from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
-from spacy_npc.components.analysing import PARSED_BY, Analyse, analyse_docs, pipe_batches
+from spacy_npc.components.analysing import PARSED_BY, Analyse, BatchedPipe, Prediction, analyse_docs
 from spacy_npc.components.evaluation import score_parses
 from spacy_npc.components.factories import MEMBER_META
 from spacy_npc.components.sentences import PART, SentenceFinder
@@ -26,7 +25,7 @@ from spacy_npc.trees.spelling import same_word
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class MemberComponent(Pipe):
+class MemberComponent(BatchedPipe):
     """A parser that is trained elsewhere. It sees the sentences of a whole batch of Docs."""
 
     def __init__(self, nlp: Language, name: str, scorer: Callable | None) -> None:
@@ -45,18 +44,13 @@ class MemberComponent(Pipe):
                     "character. Put an npc_parser before it, which finds the words, or give the "
                     "tokenizer a word segmenter."
                 )
-        self.sentences.divide(docs)
+        self.sentences.annotate(docs)
 
-    def __call__(self, doc: Doc) -> Doc:
-        self._annotate([doc])
-        return doc
+    def predict(self, docs: Sequence[Doc]) -> list[Prediction]:
+        return analyse_docs(docs, self.analyse)
 
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        return pipe_batches(self, stream, batch_size)
-
-    def _annotate(self, docs: Sequence[Doc]) -> None:
-        self.prepare(docs)
-        for doc, (sentences, analyses) in zip(docs, analyse_docs(docs, self.analyse)):
+    def set_annotations(self, docs: Sequence[Doc], predictions: Sequence[Prediction]) -> None:
+        for doc, (sentences, analyses) in zip(docs, predictions):
             annotate_as_member(doc, self.name, sentences, analyses)
             PARSED_BY.setdefault(doc, {})[self.name] = self
 

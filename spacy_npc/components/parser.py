@@ -169,7 +169,7 @@ class ShiftReduceParser(TrainedComponent):
         """Warn of another language, find the sentences, and merge characters into words."""
         if self._checks_language and warn_of_other_language(docs, self.nlp):
             self._checks_language = False  # once is enough
-        self.sentences.divide(docs)
+        self.sentences.annotate(docs)
         if getattr(self.nlp.tokenizer, "segmenter", None) == "char" and self.ensure_weights():
             for layer in self.model.walk():
                 if word_starts := layer.attrs.get("word_starts"):

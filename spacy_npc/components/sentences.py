@@ -89,10 +89,6 @@ class SentenceFinder(TrainedComponent):
     def _is_word(self, word: str) -> bool:
         return self.ensure_weights() and shim_of(self.model).module.encoder.vocabulary.knows(word)
 
-    def divide(self, docs: Sequence[Doc]) -> None:
-        """Do all its work on Docs that a parser is about to read."""
-        self._annotate(list(docs))
-
     def prepare(self, docs: Sequence[Doc]) -> None:
         """Mend the words of raw text. That changes its tokens, which `predict` does not."""
         for doc in docs:

@@ -346,3 +346,10 @@ def test_tags_bind_when_asked_or_when_they_came_with_the_doc(factory):
     nlp = behind_a_tagger_of_nouns(factory)
     nlp.disable_pipe("tagger")
     assert "(NN ran)" in str(nlp(Doc(nlp.vocab, TEXT.split(), tags=["NN"] * 4))._.parse)
+
+
+def test_an_error_handler_that_ignores_a_failure_gets_the_doc_back():
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("npc_parser")  # without weights, so it fails
+    nlp.set_error_handler(spacy.util.ignore_error)
+    assert nlp("Owls hunt.")._.parse is None
