@@ -20,7 +20,7 @@ from spacy_npc.trees.tree import UNKNOWN_TAG, Bracket, Tree
 def score_parses(examples: Iterable[Example], **_: Any) -> dict[str, float | None]:
     """Score examples' trees, as fractions from 0 to 1. `parse_crossing` is a mean count."""
     examples = list(examples)
-    parts = [counts for example in examples for counts in _compare_docs(example)]
+    parts = [counts for example in examples for counts in _compare_docs(example.y, example.x)]
     if examples and not parts:
         warn(
             "The trees are not scored, since the reference Docs hold no gold ones. spaCy drops "
@@ -39,17 +39,8 @@ def score_parses(examples: Iterable[Example], **_: Any) -> dict[str, float | Non
     return {name: value if parts else None for name, value in scores.items()}
 
 
-def _compare_docs(example: Example) -> Iterator[Counts]:
-    golds = [placed.analysis.best for placed in storage.read_all(example.reference)]
-    guesses = [placed.analysis.best for placed in storage.read_all(example.predicted)]
-    if [tree.words for tree in golds] == [tree.words for tree in guesses]:
-        yield from map(compare, golds, guesses)
-    else:
-        yield from _compare_by_characters(example.reference, example.predicted)
-
-
-def _compare_by_characters(reference: Doc, predicted: Doc) -> Iterator[Counts]:
-    """Score trees over other tokens than the gold ones. A bracket that does not fit is wrong."""
+def _compare_docs(reference: Doc, predicted: Doc) -> Iterator[Counts]:
+    """Score by characters, since the tokens may differ. A bracket that does not fit is wrong."""
     brackets, tags = _by_characters(predicted)
     starts = [start for _, start, _ in brackets]
     edges = _token_edges(reference)
