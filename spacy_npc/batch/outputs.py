@@ -15,7 +15,7 @@ import typer
 from spacy_npc.batch.job import Outcome
 from spacy_npc.batch.records import Record, json_line
 from spacy_npc.errors import NpcError
-from spacy_npc.files import is_standard, is_stream, open_output
+from spacy_npc.files import is_standard, is_stream, open_binary_output
 
 SKIPPED_STATUS = 3
 
@@ -82,12 +82,12 @@ class Tally:
             raise NpcError("All of the input was skipped, for the reasons above.")
 
 
-def write_lines(lines: Iterable[str], output: Path | None) -> None:
+def write_lines(lines: Iterable[str | bytes], output: Path | None) -> None:
     """Write lines to a file, or to a stream as they come, since its reader may be waiting."""
     is_live = is_stream(output)
-    with open_output(output) as stream:
+    with open_binary_output(output) as stream:
         for line in lines:
-            stream.write(line)
+            stream.write(line.encode() if isinstance(line, str) else line)
             if is_live:
                 stream.flush()
 

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from spacy_npc import files
 from spacy_npc.about import __version__
 from spacy_npc.batch.job import Job, Outcome
-from spacy_npc.batch.outputs import Tally
+from spacy_npc.batch.outputs import Tally, write_lines
 from spacy_npc.batch.records import LANGUAGE_KEY, ORIGIN_KEY, Record, doc_bin_bytes, json_line
 from spacy_npc.batch.workers import Workers
 from spacy_npc.errors import NpcError
@@ -288,12 +288,7 @@ def write_parts(parts: Iterable[bytes], output: Path | None, to: Format) -> None
     """Write pieces of text, or DocBins, as one file."""
     if to == "spacy" and files.is_standard(output) and sys.stdout.isatty():
         raise NpcError("A .spacy file is binary. Name it with --output.")
-    is_live = files.is_stream(output)
-    with files.open_binary_output(output) as stream:
-        for part in [_merged(parts)] if to == "spacy" else parts:
-            stream.write(part)
-            if is_live:
-                stream.flush()
+    write_lines(map(_merged, [parts]) if to == "spacy" else parts, output)
 
 
 def _merged(parts: Iterable[bytes]) -> bytes:

@@ -10,18 +10,13 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from spacy_npc.batch.outputs import write_lines
 from spacy_npc.batch.reading import input_files
 from spacy_npc.cli import job_options as options
 from spacy_npc.cli.named_files import name_files
 from spacy_npc.cli.options import KeepFunctionTags, KeepTraces, Output
 from spacy_npc.errors import NpcError, warn
-from spacy_npc.files import (
-    STANDARD_STREAM,
-    display_name,
-    is_standard,
-    open_binary_output,
-    require_apart,
-)
+from spacy_npc.files import STANDARD_STREAM, display_name, is_standard, require_apart
 from spacy_npc.formats import format_by_name
 from spacy_npc.render import galleries
 from spacy_npc.render.drawing import to_png
@@ -147,14 +142,10 @@ def _write(sections: list[Section], to: Format, output: Path | None) -> None:
     on_screen = is_standard(output) and sys.stdout.isatty()
     if to == "png" and on_screen:
         raise NpcError("A terminal cannot show a PNG. Name a file with --output.")
-    with open_binary_output(output) as stream:
-        if to == "png":
-            stream.write(to_png(galleries.as_picture(sections)))
-        else:
-            stream.writelines(map(str.encode, _render(sections, to, on_screen)))
+    write_lines(_render(sections, to, on_screen), output)
 
 
-def _render(sections: list[Section], to: Format, on_screen: bool) -> Iterable[str]:
+def _render(sections: list[Section], to: Format, on_screen: bool) -> Iterable[str | bytes]:
     if to == "text":
         columns = shutil.get_terminal_size().columns if on_screen else _COLUMNS_OF_A_FILE
         return galleries.as_text(sections, columns)
@@ -162,7 +153,8 @@ def _render(sections: list[Section], to: Format, on_screen: bool) -> Iterable[st
         return [galleries.as_latex(sections, to)]
     if to == "html":
         return galleries.as_page(sections)
-    return [galleries.as_picture(sections).svg() + "\n"]
+    picture = galleries.as_picture(sections)
+    return [to_png(picture) if to == "png" else picture.svg() + "\n"]
 
 
 def _read_ranges(text: str) -> list[range]:
