@@ -42,7 +42,7 @@ _STANDARD_INPUT = display_name(STANDARD_STREAM)
 
 
 @dataclass
-class Workers:
+class Workers(ExitStack):
     """A job's processes, as a context manager. They start at the first record.
 
     `ray` is a cluster's address, or `LOCAL_RAY`.
@@ -53,18 +53,14 @@ class Workers:
     batch_size: int = 256
     ray: str | None = None
 
-    def __enter__(self) -> "Workers":
-        self._stack = ExitStack()
-        return self
-
-    def __exit__(self, *failure: Any) -> None:
-        self._stack.__exit__(*failure)
+    def __post_init__(self) -> None:
+        super().__init__()
 
     @cached_property
     def _submit(self) -> _Submit:
         if self.ray:
-            return self._stack.enter_context(_ray_pool(self.job, self.n_process, self.ray))
-        return self._stack.enter_context(_process_pool(self.job, self.n_process))
+            return self.enter_context(_ray_pool(self.job, self.n_process, self.ray))
+        return self.enter_context(_process_pool(self.job, self.n_process))
 
     def run(self, records: Iterable[Record]) -> Iterator[tuple[Record, Outcome]]:
         """Give each record with its outcome."""

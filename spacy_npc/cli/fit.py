@@ -112,12 +112,9 @@ def write_config(
     Example: spacy-npc config efficiency -o my.cfg
     """
     text = read_text(find_config(name))
-    if output is None:
-        print(text, end="")
-    elif output.exists():
+    if output and output.exists():
         raise NpcError(f"{output} exists, and would be lost. Choose another name.")
-    else:
-        write_text(output, text)
+    write_text(output, text)
 
 
 def fine_tune(

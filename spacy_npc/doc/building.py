@@ -1,14 +1,13 @@
 """Make Docs from words and from gold trees."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from spacy_npc.doc import storage
 from spacy_npc.doc.extensions import register_extensions
-from spacy_npc.doc.sentences import Sentence
+from spacy_npc.doc.sentences import sentences_of
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.tree import Tree
 
@@ -29,7 +28,5 @@ def doc_from_trees(vocab: Vocab, trees: Sequence[Tree]) -> Doc:
     doc = doc_from_words(vocab, [tree.words for tree in trees])
     for token, tag in zip(doc, (tag for tree in trees for tag in tree.tags)):
         token.tag_ = tag
-    starts = [0, *accumulate(map(len, trees))]
-    sentences = [Sentence.of(doc, doc[start:end]) for start, end in pairwise(starts)]
-    storage.write_parse(doc, sentences, [Analysis.from_tree(tree) for tree in trees])
+    storage.write_parse(doc, sentences_of(doc), [Analysis.from_tree(tree) for tree in trees])
     return doc

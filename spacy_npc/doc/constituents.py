@@ -467,11 +467,8 @@ class Constituent(TextTools):
         except NpcError:  # too big to draw: the notebook shows the brackets
             return None
 
-    def __str__(self) -> str:
-        return self.brackets()
-
     def __repr__(self) -> str:
-        return str(self)
+        return self.brackets()
 
     def __eq__(self, other: object) -> bool:
         """Tell whether both are the same node of equal trees, at the same place in their Docs."""
