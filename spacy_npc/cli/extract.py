@@ -103,7 +103,7 @@ def _governor(verb: "Token", propositions: Sequence["Proposition"]) -> Iterator[
         roles += [phrase for _, phrase in each.prepositional]
         role = next((role for role in roles if role and verb in role), None)
         if role and each.verb in scope and each.verb != verb:
-            words = [each.modal, each.negation, each.verb]
+            words: list[Any] = [each.modal, each.negation, each.verb]
             if role in each.objects:
                 words += takewhile(lambda word: word.lower_ != "to" and word != verb, role)
             yield from (word.norm_ for word in words if word)
