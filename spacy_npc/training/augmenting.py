@@ -12,6 +12,7 @@ from spacy.training import Example
 from spacy_npc.doc import storage
 from spacy_npc.training.readers import example_of
 from spacy_npc.trees.cleaning import keep_words
+from spacy_npc.trees.coarse import has_tag
 from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import NO_HEAD, Tree
 
@@ -29,6 +30,8 @@ class Augmenter:
 
     def __init__(self, nlp: Language, web: float = 0.0) -> None:
         self._web = web
+        # A tag that the language's treebank lacks would turn up in the parser's trees.
+        self._mark_tags = {m: tag for m, tag in _MARK_TAGS.items() if has_tag(nlp.lang or "", tag)}
         # Such a tokenizer makes no words; the parser finds them itself.
         self._makes_characters = getattr(nlp.tokenizer, "segmenter", None) == "char"
         self._split: Callable[[str], list[str]] = lru_cache(maxsize=100_000)(
@@ -59,7 +62,7 @@ class Augmenter:
             return tree
         edges = [0, *accumulate(map(len, cuts))]
         tags = (
-            _MARK_TAGS.get(piece, tag) if len(pieces) > 1 else tag
+            self._mark_tags.get(piece, tag) if len(pieces) > 1 else tag
             for pieces, tag in zip(cuts, tree.tags)
             for piece in pieces
         )

@@ -71,6 +71,11 @@ def _plain(word: str) -> str:
     return word.lower().replace("’", "'")
 
 
+def has_tag(lang: str, tag: str) -> bool:
+    """Tell whether a language's mapping has a tag."""
+    return tag in _rules(lang)
+
+
 def tags_meaning(*coarse: str) -> set[str]:
     """Collect the tags of all languages that are, as a rule, one of these coarse tags."""
     tables = (_rules(file.stem) for file in _FOLDER.glob("*.txt"))

@@ -29,6 +29,11 @@ def test_words_are_cut_as_spacy_cuts_them_and_clitics_stay():
     )
 
 
+def test_cutting_a_word_brings_no_tag_from_another_treebank():
+    cut = Augmenter(spacy.blank("id")).retokenised(parse_tree("(NP (NNO anti-militerisme))"))
+    assert cut == parse_tree("(NP (NNO anti) (NNO -) (NNO militerisme))")
+
+
 def test_only_a_final_stop_after_a_word_is_dropped():
     assert without_stop(parse_tree("(S (VB Go) (. ?!))")) == parse_tree("(S (VB Go))")
     for text in ("(X (. .))", "(NP (NNP U.S.) (NN Inc.))"):
