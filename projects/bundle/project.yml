@@ -158,6 +158,13 @@ commands:
         python -m spacy_npc fit indonesian --output training/indonesian
         --workers ${vars.workers} --gpu-id ${vars.gpu_id}
       - "python install.py training/indonesian/model-best ${vars.weights}/id_accurate"
+      - >-
+        python -m spacy_npc fit indonesian --source accurate
+        --train corpus/icon/train.trees --augment --steps 400 --set system.seed=1
+        --set vars.eval_frequency=400 --set vars.rate=0.0003
+        --set training.optimizer.learn_rate.warmup_steps=20
+        --output training/indonesian-final --workers ${vars.workers} --gpu-id ${vars.gpu_id}
+      - "python install.py training/indonesian-final/model-best ${vars.weights}/id_accurate"
       # Spanish starts from the Indonesian adapters, and French from the Spanish ones.
       - 'python -m spacy_npc prepare ancora --source "${vars.source}"'
       - >-
