@@ -145,14 +145,10 @@ commands:
     script:
       - 'python -m spacy_npc prepare mctb-zh --source "${vars.source}"'
       - >-
-        python -m spacy_npc fit chinese --output training/chinese
-        --workers ${vars.workers} --gpu-id ${vars.gpu_id}
-      - >-
-        python -m spacy_npc fit chinese --source training/chinese/model-best
-        --train corpus/mctb-zh/train.repaired.trees --train corpus/mctb-zh/train.changed.trees=3
-        --steps 300 --set vars.rate=0.0005 --set training.optimizer.learn_rate.warmup_steps=20
-        --output training/repaired/chinese --workers ${vars.workers} --gpu-id ${vars.gpu_id}
-      - "python install.py training/repaired/chinese/model-best ${vars.weights}/zh_accurate"
+        python -m spacy_npc fit chinese --augment
+        --train corpus/mctb-zh/train.repaired.trees --train corpus/mctb-zh/train.changed.trees
+        --output training/chinese --workers ${vars.workers} --gpu-id ${vars.gpu_id}
+      - "python install.py training/chinese/model-best ${vars.weights}/zh_accurate"
       - 'python -m spacy_npc prepare icon --source "${vars.source}"'
       - >-
         python -m spacy_npc fit indonesian --output training/indonesian

@@ -34,7 +34,6 @@ def test_chinese_characters_become_words_and_sentences(chinese):
     assert printed(Doc(chinese.vocab).from_bytes(doc.to_bytes())._.parse) == printed(doc._.parse)
 
 
-@pytest.mark.xfail(strict=True, reason="The Chinese parser trained only on sentences with stops.")
 @pytest.mark.parametrize("text", ["我们还没有吃饭啊", "他早就走了啦", "你吃饭了吗"])
 def test_a_last_particle_without_a_stop_is_no_punctuation(chinese, text):
     assert chinese(text)[-1].tag_ == "SP"
