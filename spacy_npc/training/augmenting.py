@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.training import Example
 
 from spacy_npc.doc import storage
+from spacy_npc.doc.words import DOUBLED
 from spacy_npc.training.readers import example_of
 from spacy_npc.trees.cleaning import keep_words
 from spacy_npc.trees.coarse import has_tag
@@ -30,6 +31,7 @@ class Augmenter:
 
     def __init__(self, nlp: Language, web: float = 0.0) -> None:
         self._web = web
+        self._joins_doubled = nlp.lang == "id"
         # A tag that the language's treebank lacks would turn up in the parser's trees.
         self._mark_tags = {m: tag for m, tag in _MARK_TAGS.items() if has_tag(nlp.lang or "", tag)}
         # Such a tokenizer makes no words; the parser finds them itself.
@@ -46,7 +48,7 @@ class Augmenter:
             for vary in (as_subject_question, with_hashtags):
                 tree = vary(tree, random) if random.random() < self._web else tree
         if random.random() < _RETOKENISED:
-            tree = self.retokenised(tree)
+            tree = self.retokenised(with_doubled_joined(tree) if self._joins_doubled else tree)
         if random.random() < _UNSTOPPED:
             tree = without_stop(tree)
         case = random.random()
@@ -95,6 +97,16 @@ class EverydayVariants:
         random = Random(getrandbits(64))
         for gold in storage.read_all(example.reference):
             yield example_of(nlp, self.for_trees(nlp)(gold.analysis.best, random))
+
+
+def with_doubled_joined(tree: Tree) -> Tree:
+    """Make one word of the three in `anak - anak`, as it is in raw text."""
+    words, kept = list(tree.words), [True] * len(tree)
+    for at in range(len(tree) - 2):
+        joined = "".join(words[at : at + 3])
+        if kept[at] and words[at + 1] == "-" and DOUBLED.fullmatch(joined):
+            words[at], kept[at + 1 : at + 3] = joined, [False, False]
+    return tree if all(kept) or tree.heads else keep_words(replace(tree, words=tuple(words)), kept)
 
 
 def without_stop(tree: Tree) -> Tree:

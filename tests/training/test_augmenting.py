@@ -34,6 +34,15 @@ def test_cutting_a_word_brings_no_tag_from_another_treebank():
     assert cut == parse_tree("(NP (NNO anti) (NNO -) (NNO militerisme))")
 
 
+def test_an_indonesian_doubled_word_is_sometimes_one_word_as_in_raw_text():
+    tree = parse_tree("(S (NP (NNO anak) (PUN -) (NNO anak)) (VP (VBI jalan) (PUN -) (VBI kaki)))")
+    joined = parse_tree("(S (NP (NNO anak-anak)) (VP (VBI jalan) (PUN -) (VBI kaki)))")
+    for lang, is_joined in (("id", True), ("en", False)):
+        augment = Augmenter(spacy.blank(lang))
+        varied = {augment(tree, Random(seed)) for seed in range(20)}
+        assert tree in varied and (joined in varied) == is_joined
+
+
 def test_only_a_final_stop_after_a_word_is_dropped():
     assert without_stop(parse_tree("(S (VB Go) (. ?!))")) == parse_tree("(S (VB Go))")
     for text in ("(X (. .))", "(NP (NNP U.S.) (NN Inc.))"):
