@@ -214,7 +214,8 @@ class ShiftReduceParser(TrainedComponent):
             tables = self.model.predict(ParserInput(batch))
             words = [each.words for each in batch]
             tags = [given_tags(each) if binds[each.doc] else None for each in batch]
-            for index, analysis in zip(indices, decode(tables, actions, words, tags, self.search)):
+            found = decode(tables, actions, words, tags, self.search, self._head_rules.punctuation)
+            for index, analysis in zip(indices, found):
                 analyses[index] = with_whole_pairs(analysis) if self.whole_pairs else analysis
 
         batches = self.batches(sentences)

@@ -13,7 +13,8 @@ from spacy_npc.parser import transitions as system
 from spacy_npc.parser.action_scorer import ScoreTables
 from spacy_npc.parser.choices import ILLEGAL, NEGLIGIBLE, score_actions
 
-NO_TAG = -1
+# In place of a word's given shift: any tag will do, or any that is not punctuation's.
+NO_TAG, NO_MARK = -1, -2
 _HASH_FACTOR = 6364136223846793005
 _SLOT_FACTORS = np.full(system.TOKEN_SLOTS + system.SYMBOL_SLOTS, _HASH_FACTOR).cumprod()
 _REMEMBERED = 256
@@ -134,6 +135,20 @@ def _hash_slots(tokens: np.ndarray, symbols: np.ndarray, key: int) -> int:
 
 
 @inner_kernel
+def _bar_marks(work: Workspace, marks: np.ndarray, floor: float) -> None:
+    """Pass the score of each shift in `marks` to the best other shift, so that one stays open."""
+    scores, top = work.scores[0], ILLEGAL
+    for mark in marks:
+        top, scores[mark] = max(top, scores[mark]), ILLEGAL
+    if top >= floor:
+        best = 0  # the shifts come first
+        for action in range(len(scores)):
+            if (work.groups[action] == act.SHIFT) & (scores[action] > scores[best]):
+                best = action
+        scores[best] = max(scores[best], top)
+
+
+@inner_kernel
 def _keep(beams: Beams, sentence: int, state: int, total: float) -> bool:
     """Add a state to the beam, and return False if it was merged with one already there.
 
@@ -171,6 +186,7 @@ def search(
     lists: Shortlists,
     bounds: np.ndarray,
     given_shifts: np.ndarray,
+    marks: np.ndarray,
     table: np.ndarray,
     max_unaries: int,
     margin: float,
@@ -179,7 +195,8 @@ def search(
 
     A hypothesis more than `margin` behind the best is dropped. Where the next word's tag is given,
     its shift gets the probability of all shifts together, so that a surprising tag does not put the
-    model off shifting. `given_shifts` has one spare entry at its end.
+    model off shifting. `given_shifts` has one spare entry at its end. `marks` lists the shifts of
+    punctuation.
     """
     states, signatures, kept, totals, sizes = beams
     keys, counts, listed, moves = lists
@@ -204,7 +221,9 @@ def search(
                 mass, shifts = score_actions((work, start + 1, legal))
                 offset = math.log(np.float64(mass))
                 given = given_shifts[start + states[state, system.END]]
-                is_given = (given != NO_TAG) & (legal & act.SHIFT != 0)
+                if given == NO_MARK:
+                    _bar_marks(work, marks, floor)
+                is_given = (given >= 0) & (legal & act.SHIFT != 0)
                 for action in range(len(table)):
                     lead = work.scores[0, action]
                     if lead >= floor and not is_given & (work.groups[action] == act.SHIFT):

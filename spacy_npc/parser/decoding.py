@@ -1,7 +1,7 @@
 """Turn a batch's score tables into each sentence's n-best trees and bracket probabilities."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import itemgetter
@@ -15,7 +15,7 @@ from spacy_npc.parser import actions as act
 from spacy_npc.parser import transitions as system
 from spacy_npc.parser.action_scorer import ScoreTables
 from spacy_npc.parser.actions import Actions
-from spacy_npc.parser.beam import NO_TAG, Beams, Shortlists, Workspace, search
+from spacy_npc.parser.beam import NO_MARK, NO_TAG, Beams, Shortlists, Workspace, search
 from spacy_npc.parser.span_scorer import SpanTables, score_spans
 from spacy_npc.trees.analysis import Analysis, RankedTree
 from spacy_npc.trees.tree import Bracket
@@ -57,13 +57,20 @@ def decode(
     sentences: Sequence[tuple[str, ...]],
     given_tags: Sequence[Sequence[str] | None],
     settings: SearchSettings,
+    punctuation: Collection[str] = (),
 ) -> list[Analysis]:
-    """Parse a batch of sentences. A given tag is kept if the parser knows that tag."""
+    """Parse a batch of sentences. A given tag is kept if the parser knows that tag.
+
+    Otherwise a word that starts with a letter never gets one of the tags in `punctuation`.
+    """
     bounds = np.cumsum([0, *map(len, sentences)], dtype=np.int64)
     given_shifts = np.full(bounds[-1] + 1, NO_TAG, dtype=np.int64)
     for start, tags in zip(bounds, given_tags):
         if tags:
             given_shifts[start : start + len(tags)] = [actions.shifts.get(t, NO_TAG) for t in tags]
+    has_letter = np.array([word[:1].isalpha() for each in sentences for word in each] + [False])
+    given_shifts[has_letter & (given_shifts == NO_TAG)] = NO_MARK
+    marks = [shift for tag, shift in actions.shifts.items() if tag in punctuation]
     beams = Beams.of(bounds, settings.beam_width, actions.max_unaries)
     search(
         Workspace.of(tables, actions.table),
@@ -71,6 +78,7 @@ def decode(
         Shortlists.of(settings.beam_width),
         bounds,
         given_shifts,
+        np.array(marks, np.int64),
         actions.table,
         actions.max_unaries,
         float(settings.beam_margin),

@@ -39,6 +39,21 @@ def test_a_last_particle_without_a_stop_is_no_punctuation(chinese, text):
     assert chinese(text)[-1].tag_ == "SP"
 
 
+@pytest.mark.parametrize(
+    ("lang", "text"),
+    [
+        ("zh", "在吗"),
+        ("zh", "谢谢"),
+        ("zh", "请看https://example.com/a"),
+        ("id", "Orang-orang pergi"),
+    ],
+)
+def test_a_word_of_letters_is_never_punctuation(lang, text):
+    assert {"PUNCT", ""}.isdisjoint(
+        token.pos_ for token in bundled_pipeline("accurate", lang)(text)
+    )
+
+
 def test_given_words_are_kept(chinese):
     words = ["我们", "在", "学", "校", "学习中文", "。"]
     doc = chinese(Doc(chinese.vocab, words=words, spaces=[False] * len(words)))

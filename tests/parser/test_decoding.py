@@ -186,6 +186,19 @@ def test_known_given_tags_bind_the_search():
         assert set(tree.tags) <= {"A", "B", "C"}
 
 
+@pytest.mark.parametrize("margin", [1e-6, 8.0])
+def test_only_a_given_tag_makes_punctuation_of_a_word_with_letters(margin):
+    actions = actions_of(parse_tree("(S (A a) (B b) (C c))"))
+    settings = SearchSettings(beam_width=8, beam_margin=margin, temperature=1.0)
+    words, given, seen = ("owl", "!", "鸟", "x"), ["", "", "", "A"], set()
+    for seed in range(12):
+        tables = random_scorer(actions, seed, 50.0).tables(torch.randn(4, WIDTH))
+        (analysis,) = decode(tables, actions, [words], [given], settings, {"A", "C"})
+        seen |= {tree.tags for tree in analysis.nbest}
+    assert {(first, third, last) for first, _, third, last in seen} == {("B", "B", "A")}
+    assert {tags[1] for tags in seen} == {"A", "B", "C"}
+
+
 def test_a_words_vector_does_not_depend_on_the_batch():
     sentences = [["Owls", "hunt", "."], ["A", "much", "longer", "sentence", "is", "here"], ["Hi"]]
     vocabulary = count_vocabulary(sum(sentences, []), max_words=5, max_spellings=30)  # noqa: RUF017
