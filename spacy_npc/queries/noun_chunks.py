@@ -1,11 +1,13 @@
 """Find base noun phrases: each noun with what comes before it, but no phrase that follows it."""
 
+import unicodedata
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import cycle, groupby, pairwise
 
 from spacy_npc.queries.roles.conjuncts import share_their_noun
 from spacy_npc.trees.coarse import labels_in, tags_meaning
 from spacy_npc.trees.functions import strip_function_tags
+from spacy_npc.trees.spelling import plain_spelling
 from spacy_npc.trees.tree import Child, Tree
 
 _NOUN_PHRASES = ("NP", "WHNP")
@@ -18,6 +20,7 @@ _SEPARATORS = {*_CONJUNCTIONS, "CONJP", ",", ":", "PU", "PUN"}
 _OPENERS, _CLOSERS = {"``", "-LRB-"}, {"''", "-RRB-"}
 _PAIRED = {*_OPENERS, *_CLOSERS, '"'}
 _PUNCTUATION = {*_PAIRED, ",", ":", ".", "HYPH", "NFP", "PU", "PUN"}
+_SIDES = {"Ps": "-LRB-", "Pe": "-RRB-", "Pi": "``", "Pf": "''"}  # by Unicode category
 
 
 def noun_chunks(tree: Tree) -> list[tuple[int, int]]:
@@ -26,6 +29,7 @@ def noun_chunks(tree: Tree) -> list[tuple[int, int]]:
     chunks: list[tuple[int, int]] = []
     is_taken = [False] * len(tree)
     earlier_starts: dict[int, int] = {}
+    tags = tuple(_sided_tags(tree))
     *families, top = tree.children()
     chunks += _lone_nouns(top)
     for (label, start, _), family in zip(tree.brackets, families):  # from the top down
@@ -40,8 +44,18 @@ def noun_chunks(tree: Tree) -> list[tuple[int, int]]:
             if is_prefix:
                 earlier_starts[end] = earlier_starts.get(first, first)
             else:
-                chunks += _trimmed(tree.tags, earlier_starts.get(first, first), end)
+                chunks += _trimmed(tags, earlier_starts.get(first, first), end)
     return sorted(chunks)
+
+
+def _sided_tags(tree: Tree) -> Iterator[str]:
+    """Give quotes and brackets their Penn Treebank tags, where one tag serves all punctuation."""
+    straight = cycle(["``", "''"])
+    for word, tag in zip(tree.words, tree.tags):
+        if tag in ("PU", "PUN"):
+            mark = word if len(word) == 1 else plain_spelling(word)[:1] or "."
+            tag = next(straight) if mark == '"' else _SIDES.get(unicodedata.category(mark), tag)
+        yield tag
 
 
 def _lone_nouns(family: list[Child]) -> list[tuple[int, int]]:

@@ -28,6 +28,10 @@ MANAGER = "(NP (DT the) (NN manager) (POS 's))"
         ("(NP (NP (NNS cats)) (CC and) (NP (JJ big) (NNS dogs)))", "cats|big dogs"),
         ("(NP (NNS cats) (CC and) (NP (JJ big) (NNS dogs)))", "cats|big dogs"),
         ("(NP (NNS cats) (CC and) (NNS dogs))", "cats|dogs"),
+        ("(NP (JJ 新) (PU 《) (NN 日记) (PU 》) (PU 。))", "新 《 日记 》"),
+        ("(NP (PU “) (NN 老人) (PU ”) (NN 家))", "“ 老人 ” 家"),
+        ("(NP (PU “) (NN 老人) (PU ”))", "老人"),
+        ('(NP (NNO film) (PUN ") (NNP Laskar) (PUN "))', 'film " Laskar "'),
         (
             "(NP (DET un) (NOUN té) (ADJP (ADJ frío)) (, ,) (NP (PROPN Oolong)))",
             "un té frío|Oolong",
