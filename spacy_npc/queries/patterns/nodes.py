@@ -6,6 +6,7 @@ an integer with a bit for each, so that a relation gives all that one node reach
 Function tags beside a label are seen only by a pattern that asks for them, so adding the tagger
 changes no other pattern's matches: `NP` finds every NP, and `/PRP/` no clause of purpose.
 A word matches as it is written or in its `search_spelling`, so `n't` also finds `n’t`.
+A word that a line's end broke matches as the whole word.
 """
 
 import re
@@ -21,7 +22,7 @@ import regex
 from spacy_npc.errors import NpcError
 from spacy_npc.trees.functions import label_matches, strip_function_tags
 from spacy_npc.trees.heads import HeadRules, find_heads, load_head_rules
-from spacy_npc.trees.spelling import search_spelling, straight_quotes
+from spacy_npc.trees.spelling import plain_spelling, search_spelling, straight_quotes
 from spacy_npc.trees.tree import ROOT_INDEX, ROOT_LABEL, Child, Functions, Tree, escape
 
 # The sets take memory by the square of this.
@@ -95,7 +96,7 @@ class Nodes:
                 labels.append(tag)
                 ends.append(len(labels) + 1)
             self.words.append(len(labels))
-            labels.append(escape(word).rstrip(" "))
+            labels.append(escape(plain_spelling(word) if "\n" in word else word).rstrip(" "))
             ends.append(len(labels))
             while unclosed[-1][1] == position + 1:
                 ends[unclosed.pop()[0]] = len(labels)

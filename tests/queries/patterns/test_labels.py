@@ -61,3 +61,10 @@ def test_quotes_round_a_whole_pattern_are_refused(find, pattern):
 
 def test_tgrep_negates_with_an_at_sign_too():
     assert tgrep("RB @. RB") == tgrep("RB @[. RB]") == tgrep("RB !. RB") == [2]
+
+
+@pytest.mark.parametrize("find", [tregex, tgrep])
+def test_a_word_that_a_line_broke_is_found_whole(find):
+    tree = Tree.flat(["recom-\nmended", "大\r\n学"], ["VBN", "NN"])
+    assert find("recommended", tree) == find("/^recomm/", tree) == [0]
+    assert find("大学", tree) == [1]
