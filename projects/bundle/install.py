@@ -22,7 +22,7 @@ def install_component(pipeline: Path, output: Path) -> None:
     config = nlp.config.interpolate()["components"][name]
     if config["factory"] == "npc_parser":
         pipe.model_config = pipe.model_config or config["model"]
-        pipe.is_tuned, pipe.whole_pairs = False, True
+        pipe.is_tuned, pipe.whole_pairs, pipe.strict_punctuation = False, True, True
     shrink(pipe.model)
     pipe.to_disk(output)
     shutil.rmtree(output / PART, ignore_errors=True)  # the sentence model is bundled apart

@@ -109,6 +109,7 @@ class ShiftReduceParser(TrainedComponent):
         self.use_tags = use_tags
         self._strength: float | None = None
         self.is_tuned = self.whole_pairs = False
+        self.strict_punctuation = False  # whether a word of letters never gets such a tag
         self._actions: Actions | None = None
         self._checks_language = bool(bundled.bundled_parsers(self.lang))
         self._head_rules = load_head_rules()
@@ -214,7 +215,8 @@ class ShiftReduceParser(TrainedComponent):
             tables = self.model.predict(ParserInput(batch))
             words = [each.words for each in batch]
             tags = [given_tags(each) if binds[each.doc] else None for each in batch]
-            found = decode(tables, actions, words, tags, self.search, self._head_rules.punctuation)
+            marks = self._head_rules.punctuation if self.strict_punctuation else ()
+            found = decode(tables, actions, words, tags, self.search, marks)
             for index, analysis in zip(indices, found):
                 analyses[index] = with_whole_pairs(analysis) if self.whole_pairs else analysis
 
@@ -372,6 +374,7 @@ class ShiftReduceParser(TrainedComponent):
             strength=self._strength,
             is_tuned=self.is_tuned,
             whole_pairs=self.whole_pairs,
+            strict_punctuation=self.strict_punctuation,
             precision=self._precision,
         )
         return {**settings, _WEIGHTS_FILE: weights, **self.sentences.as_part()}
@@ -399,6 +402,7 @@ class ShiftReduceParser(TrainedComponent):
         self._use_precision(precision)
         self._strength, self.is_tuned = settings.get("strength"), settings.get("is_tuned", False)
         self.whole_pairs = settings.get("whole_pairs", False)
+        self.strict_punctuation = settings.get("strict_punctuation", False)
         self._head_rules, self._binarisation, self._actions = head_rules, binarisation, actions
 
     def _model_for(self, settings: dict[str, Any], place: str) -> Model:

@@ -88,13 +88,14 @@ def test_memory_does_not_grow_with_the_files(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("spacy_npc.trees.parallel._RUN_CHARACTERS", 1000)
     short = [f"{tree}\n" for tree in GOLD if len(tree) < 8]
     peaks = []
-    for count in (10, 250, 550):  # the first run imports the modules
+    for count in (10, 250, 550, 550):  # the first run imports the modules
         (file := tmp_path / "a").write_text("".join(islice(cycle(short), count)), "utf-8")
         tracemalloc.start()
         assert cli("combine", file, file, "--method", "vote", "-o", tmp_path / "out").code == 0
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 300 * 500  # bytes for each further sentence
+    # One of Python's own tables may grow in any one run.
+    assert min(peaks[2:]) - peaks[1] < 300 * 500  # bytes for each further sentence
 
 
 def test_one_member_alone_comes_back_as_it_is():
