@@ -1,6 +1,7 @@
 """Who takes part in combining trees, and with what weight. Stand-ins err on known sentences."""
 
-import tracemalloc
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import cycle, islice
 from types import SimpleNamespace
@@ -10,7 +11,6 @@ import spacy
 
 import spacy_npc
 from spacy_npc import NpcError
-from spacy_npc.components import combining
 from spacy_npc.components.combining import Combination
 from spacy_npc.trees.analysis import Analysis
 from spacy_npc.trees.reading import read_trees
@@ -82,20 +82,31 @@ def test_an_unknown_parser_is_refused(name):
         combination(WEAK, WEAK, pretrained=name)
 
 
-def test_memory_does_not_grow_with_the_files(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(combining, "_BATCH_SENTENCES", 50)
-    monkeypatch.setattr("spacy_npc.trees.parallel._MEMORY_BYTES", 1)
-    monkeypatch.setattr("spacy_npc.trees.parallel._RUN_CHARACTERS", 1000)
+PEAKS = """
+import sys, tracemalloc
+from spacy_npc.cli.app import app
+from spacy_npc.components import combining
+from spacy_npc.trees import parallel
+
+combining._BATCH_SENTENCES, parallel._MEMORY_BYTES, parallel._RUN_CHARACTERS = 50, 1, 1000
+for file in sys.argv[1:]:
+    tracemalloc.start()
+    arguments = ["combine", file, file, "--method", "vote", "-o", f"{file}.out"]
+    assert not app(arguments, standalone_mode=False)
+    print(tracemalloc.get_traced_memory()[1])
+    tracemalloc.stop()
+"""
+
+
+def test_memory_does_not_grow_with_the_files(tmp_path):
+    """It measures in a new process, so that earlier tests cannot move the peaks."""
     short = [f"{tree}\n" for tree in GOLD if len(tree) < 8]
-    peaks = []
-    for count in (10, 250, 550, 550):  # the first run imports the modules
-        (file := tmp_path / "a").write_text("".join(islice(cycle(short), count)), "utf-8")
-        tracemalloc.start()
-        assert cli("combine", file, file, "--method", "vote", "-o", tmp_path / "out").code == 0
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    # One of Python's own tables may grow in any one run.
-    assert min(peaks[2:]) - peaks[1] < 300 * 500  # bytes for each further sentence
+    files = []
+    for count in (10, 250, 550):  # the first run imports the modules
+        files.append(tmp_path / f"a{count}")
+        files[-1].write_text("".join(islice(cycle(short), count)), "utf-8")
+    peaks = list(map(int, subprocess.check_output([sys.executable, "-c", PEAKS, *files]).split()))
+    assert peaks[2] - peaks[1] < 300 * 500  # bytes for each further sentence
 
 
 def test_one_member_alone_comes_back_as_it_is():
